@@ -23,10 +23,6 @@ DELETED_SHARE = 0.1
 REPEATS = 10
 
 
-def part(objects: Objects, kept: np.ndarray) -> Objects:
-    return Objects(objects.boxes[kept], objects.labels[kept], objects.crowd[kept], objects.areas[kept])
-
-
 def with_boxes_deleted(dataset: Dataset, seed: int) -> tuple[Dataset, dict[str, Objects]]:
     """The dataset that is left, and each image's deleted objects. Crowds stay."""
     records = dataset.splits["test"]
@@ -36,8 +32,8 @@ def with_boxes_deleted(dataset: Dataset, seed: int) -> tuple[Dataset, dict[str, 
     by_image = list(
         zip(records, np.split(gone, np.cumsum([len(r.objects) for r in records])[:-1]), strict=True)
     )
-    left = tuple(replace(record, objects=part(record.objects, ~each)) for record, each in by_image)
-    deleted = {record.name: part(record.objects, each) for record, each in by_image}
+    left = tuple(replace(record, objects=record.objects.only(~each)) for record, each in by_image)
+    deleted = {record.name: record.objects.only(each) for record, each in by_image}
     return replace(dataset, splits={"test": left}), deleted
 
 
@@ -51,7 +47,7 @@ def came_back(proposals: pd.DataFrame, deleted: dict[str, Objects], classes: tup
         iou[objects.labels != classes.index(name)] = 0
         matched.append(iou.max(initial=0) >= 0.5)
         if matched[-1]:
-            waiting[image] = part(objects, np.arange(len(objects)) != iou.argmax())
+            waiting[image] = objects.only(np.arange(len(objects)) != iou.argmax())
     return np.array(matched, bool)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -44,6 +45,10 @@ class Objects:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def only(self, kept: NDArray[np.bool_]) -> Objects:
+        segments = self.segments and tuple(compress(self.segments, kept))
+        return Objects(self.boxes[kept], self.labels[kept], self.crowd[kept], self.areas[kept], segments)
 
     def rles(self, size: Size) -> list[Rle]:
         from pycocotools import mask as coco

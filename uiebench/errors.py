@@ -27,6 +27,10 @@ def some(names: Iterable[object], shown: int = 5) -> str:
     return ", ".join(listed[:shown]) + rest
 
 
+def last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2]
+
+
 def explain(error: BaseException) -> str:
     """An exception on one line, with the last line that it passed in code other than a library's."""
     if isinstance(error, InputError):

@@ -3,16 +3,14 @@ from typing import Annotated
 
 import typer
 
-from uiebench.cli.arguments import Cache, SuiteFile, plain_console
+from uiebench.cli.arguments import Cache, ExecutorName, SuiteFile, plain_console
 
 
 def command(
     suite: SuiteFile,
     out: Annotated[Path | None, typer.Option(help="The results folder. [default: reports/<name>]")] = None,
     cache: Cache = None,
-    executor: Annotated[
-        str | None, typer.Option(help="local, ray or slurm, in place of the suite's.")
-    ] = None,
+    executor: ExecutorName = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the jobs, with time and disk, and stop.")
     ] = False,

@@ -1,7 +1,6 @@
 """Checking and repairing one image's objects."""
 
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
@@ -32,11 +31,4 @@ def checked_objects(split: str, record: Record, objects: Objects, findings: Find
     ]:
         for _ in range(np.count_nonzero(cases)):
             findings.add(kind, sentence, f"{split}/{record.name}")
-    return replace(
-        objects,
-        boxes=(objects.boxes if split == "test" else clipped)[visible],
-        labels=objects.labels[visible],
-        crowd=objects.crowd[visible],
-        areas=objects.areas[visible],
-        segments=objects.segments and tuple(compress(objects.segments, np.ravel(visible))),
-    )
+    return (objects if split == "test" else replace(objects, boxes=clipped)).only(np.ravel(visible))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from uiebench.data import IGNORE, MaskSource, Objects, Record
+from uiebench.data import IGNORE, MaskSource, Record
 from uiebench.errors import InputError
 from uiebench.images import Mask, Size
 from uiebench.options import Task
@@ -64,7 +64,4 @@ def relabelled(record: Record, task: Task, indices: Sequence[int | None]) -> Rec
     objects = record.objects
     assert objects is not None
     labels = np.array([-1 if index is None else index for index in indices], np.int64)[objects.labels]
-    kept = np.flatnonzero(labels >= 0)
-    segments = objects.segments and tuple(objects.segments[index] for index in kept)
-    renamed = Objects(objects.boxes[kept], labels[kept], objects.crowd[kept], objects.areas[kept], segments)
-    return replace(record, mask=None, objects=renamed)
+    return replace(record, mask=None, objects=replace(objects, labels=labels).only(labels >= 0))

@@ -9,12 +9,13 @@ from uiebench.report.kinds import KINDS
 
 def share_figure(dataset: str, shares: pd.DataFrame, *, synthetic: bool) -> Figure:
     arms = shares["enhancer"].tolist()
+    look_of = looks(arms)
     bars = [
         {
             "label": arm,
             "value": 100 * share,
             "note": f"{share:.0%} ({images})",
-            "colour": looks(arms)[arm].colour,
+            "colour": look_of[arm].colour,
         }
         for arm, share, images in zip(arms, shares["share"].tolist(), shares["images"], strict=True)
     ]

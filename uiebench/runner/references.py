@@ -110,8 +110,9 @@ class _Election:
             for data in dict.fromkeys([target, *teachers])
             for arm in session.suite.enhancers
         }
+        training_split = whole.as_split("train")
         self._candidates = {
-            arm.name: whole.of(self._versions[target, arm.name], whole.as_split("train"))
+            arm.name: whole.of(self._versions[target, arm.name], training_split)
             for arm in session.suite.enhancers
         }
         self._ballots = [

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from uiebench.data import Record
-from uiebench.errors import InputError
+from uiebench.errors import InputError, last_line
 from uiebench.folder import Folder
 from uiebench.images import Image, read_image, size_of, write_image
 from uiebench.images import resize as resized
@@ -102,7 +102,7 @@ class CommandMetric:
             path = _written(image, Path(scratch, "image.png")).path
             self.program.run({"input": path, "input_dir": path.parent}, self.timeout, stdout)
             stdout.seek(0)
-            last = stdout.read().decode(errors="replace").strip().rpartition("\n")[2]
+            last = last_line(stdout.read().decode(errors="replace"))
         try:
             return float(re.split(r"[\s=:]", last)[-1])
         except ValueError:

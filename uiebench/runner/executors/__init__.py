@@ -77,10 +77,6 @@ def unshared_store(store: Store, where: str) -> InputError:
     )
 
 
-def last_line(text: str) -> str:
-    return text.strip().rpartition("\n")[2]
-
-
 def exit_with_children() -> NoReturn:
     """Ends this process at once, and every program that it started."""
     for child in psutil.Process().children(recursive=True):

@@ -14,14 +14,13 @@ import ray
 from ray._private import ray_constants
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from uiebench.errors import InputError
+from uiebench.errors import InputError, last_line
 from uiebench.runner.executors import (
     ONE_THREAD,
     RETRIES,
     Needs,
     Result,
     WorkerLostError,
-    last_line,
     unshared_store,
 )
 from uiebench.runner.executors.gpus import usable_gpus
@@ -45,7 +44,11 @@ class Ray:
         self.workers = max(1, sum(self._amounts("CPU"))) if self._address else loky.cpu_count()
 
     def has_gpu(self) -> bool:
-        return any(self._amounts("GPU")) if self._address else bool(usable_gpus(self._store))
+        return any(self._amounts("GPU")) if self._address else bool(self._own_gpus)
+
+    @cached_property
+    def _own_gpus(self) -> list[str]:
+        return usable_gpus(self._store)
 
     def _amounts(self, resource: str) -> list[int]:
         return [int(node["Resources"].get(resource, 0)) for node in self._nodes]
@@ -58,7 +61,7 @@ class Ray:
         return [node for node in ray.nodes() if node["Alive"]]
 
     def _start_cluster(self) -> str:
-        node = LoopbackNode(self.workers, len(usable_gpus(self._store)))
+        node = LoopbackNode(self.workers, len(self._own_gpus))
         return self._opened.enter_context(closing(node)).address
 
     def _connect(self, address: str) -> None:

@@ -12,8 +12,8 @@ from contextlib import redirect_stdout
 from tempfile import TemporaryDirectory, TemporaryFile
 from unittest.mock import patch
 
-from uiebench.errors import InputError
-from uiebench.runner.executors import ONE_THREAD, last_line
+from uiebench.errors import InputError, last_line
+from uiebench.runner.executors import ONE_THREAD
 
 _PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",

@@ -15,14 +15,13 @@ from typing import Any
 import submitit
 from submitit.core.utils import FailedJobError, FailedSubmissionError, pickle_load
 
-from uiebench.errors import InputError
+from uiebench.errors import InputError, last_line
 from uiebench.runner.executors import (
     ONE_THREAD,
     RETRIES,
     Needs,
     Result,
     WorkerLostError,
-    last_line,
     unshared_store,
 )
 from uiebench.runner.executors.slurm_job import Heartbeat, Tethered
