@@ -61,6 +61,8 @@ class Segmenter(TorchModel):
         )
         if isinstance(network, smp.DPT) and network.encoder.output_stride.bit_count() != 1:
             raise ValueError("its patches must be 8, 16 or 32 pixels wide")
+        if isinstance(network, smp.FPN):
+            network.decoder.merge = _Sum()  # type: ignore[assignment]
         return network
 
     def adapted(self, weights: Weights) -> Weights:
@@ -77,7 +79,9 @@ class Segmenter(TorchModel):
         return lambda batch, device: torch.from_numpy(gather(masks, batch)).to(device).long()
 
     def loss(self, network: nn.Module, images: Tensor, targets: Tensor) -> Tensor:
-        total = F.cross_entropy(_logits(network, images), targets, ignore_index=IGNORE, reduction="sum")
+        # A row for each pixel is a view of channels-last scores, which the loss would otherwise copy.
+        rows = _logits(network, images).permute(0, 2, 3, 1).flatten(0, 2)
+        total = F.cross_entropy(rows, targets.flatten(), ignore_index=IGNORE, reduction="sum")
         # The usual mean is NaN for a batch with no labelled pixel.
         return total / (targets != IGNORE).sum().clamp(min=1)
 
@@ -90,7 +94,16 @@ def _logits(network: Any, images: Tensor) -> Tensor:
     height, width = images.shape[-2:]
     # DPT's coarsest level is half as fine as its patches.
     stride = network.encoder.output_stride * (2 if isinstance(network, smp.DPT) else 1)
-    return network(padded(images, stride))[..., :height, :width]
+    logits = network(padded(images, stride))
+    # Even a slice of everything costs two copies in the backward pass.
+    return logits if logits.shape[-2:] == (height, width) else logits[..., :height, :width]
+
+
+class _Sum(nn.Module):
+    """FPN's merging of its levels. smp stacks them first, which copies them out of channels-last order."""
+
+    def forward(self, levels: list[Tensor]) -> Tensor:
+        return sum(levels[1:], levels[0])
 
 
 def _decoder_options(architecture: str, width: int) -> dict[str, Any]:
