@@ -21,6 +21,8 @@ def absent(reason):
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and shutil.which("nvidia-smi") is None:
+        pytest.skip("there is no CUDA GPU")
     for marker in item.iter_markers("needs"):
         for name in marker.args:
             if shutil.which(name) is None and find_spec(name) is None:
@@ -33,3 +35,8 @@ def shared():
     if not SHARED.is_dir():
         absent("../shared is absent")
     return SHARED
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param

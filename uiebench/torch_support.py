@@ -48,6 +48,16 @@ def reproducible(threads: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+@contextmanager
+def exact_inference() -> Iterator[None]:
+    """On a GPU, torch would round a convolution's inputs to 10 bits, and so change an enhancer's pixels."""
+    with (
+        torch.inference_mode(),
+        torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False),
+    ):
+        yield
+
+
 class Stateful(Protocol):
     def state_dict(self) -> Any: ...
 

@@ -45,9 +45,9 @@ def test_the_prior_network_matches_the_authors(files, expected):
         assert_close(features[:, :4], expected[f"prior_c{level}_first4"])
 
 
-def test_the_enhancer_rounds_the_authors_output(files, expected):
+def test_the_enhancer_rounds_the_authors_output(files, expected, device):
     image = np.rint(255 * expected["input"][0].transpose(1, 2, 0)).astype(np.uint8)
-    error = DtiUie(weights=files["v1"], device="cpu")(image) - 255 * expected["output"][0].transpose(1, 2, 0)
+    error = DtiUie(weights=files["v1"], device=device)(image) - 255 * expected["output"][0].transpose(1, 2, 0)
     assert np.abs(error).max() < 0.53
 
 

@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -31,18 +32,20 @@ def losses_of(weights):
         return list(csv.DictReader(file))
 
 
-def test_training_approaches_the_references_and_leaves_its_record(trained, scenes, tmp_path):
-    weights = trained(steps=16)
+def test_training_approaches_the_references_and_leaves_its_record(trained, scenes, tmp_path, device):
+    weights = trained(steps=16, device=device)
     raw = read_image(scenes.records[0].path)
     reference = resize(read_image(tmp_path / "references/scene.0.png"), (80, 64)).astype(int)
-    assert np.abs(DtiUie(weights=weights)(raw) - reference).mean() < 0.5 * np.abs(raw - reference).mean()
+    enhanced = DtiUie(weights=weights, device=device)(raw)
+    assert np.abs(enhanced - reference).mean() < 0.5 * np.abs(raw - reference).mean()
     assert read_weights(weights).metadata[TRAINED_ON] == ",".join(scenes.hashes)
     assert [bool(row["tdp"]) for row in losses_of(weights)] == [False] * 2 + [True] * 14
     assert read_image(weights.with_name("samples.png")).shape == (3 * 64, 6 * 64, 3)
     assert read_image(weights.with_name("losses.png")).std() > 0
 
 
-def test_an_interrupted_training_ends_with_identical_weights(trained, monkeypatch):
+def test_an_interrupted_training_ends_with_identical_weights(trained, monkeypatch, device):
+    trained = partial(trained, device=device)
     whole = trained("whole")
     monkeypatch.setattr(torch_support, "CHECKPOINT_SECONDS", 0)
 

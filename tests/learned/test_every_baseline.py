@@ -18,8 +18,8 @@ def test_without_weights_it_says_where_to_get_them(spec):
 
 
 @each_baseline
-def test_awkward_images_keep_their_size_and_ignore_their_batch(spec, seeded_weights):
-    enhancer = Enhancer(configure(spec, {"weights": seeded_weights(spec.name)}))
+def test_awkward_images_keep_their_size_and_ignore_their_batch(spec, seeded_weights, device):
+    enhancer = Enhancer(configure(spec, {"weights": seeded_weights(spec.name), "device": device}))
     random = np.random.default_rng(0)
     images = [random.integers(0, 256, (*size, 3), np.uint8) for size in [(37, 23), (1, 1), (2, 51), (51, 1)]]
     images += [np.full((20, 20, 3), level, np.uint8) for level in (0, 255)]

@@ -23,9 +23,10 @@ def released(shared):
     ("name", "file", "suffix"),
     [("usuir", "", "_uiebd"), ("usuir", "RUIE_final.pth", "_ruie"), ("tfuie", "", ""), ("mobileie", "", "")],
 )
-def test_outputs_match_the_authors(released, name, file, suffix, either_way):
+def test_outputs_match_the_authors(released, name, file, suffix, either_way, device):
     folder = released / name
-    enhancer = configure(registry.find("enhancer", name), {"weights": folder / file}).function()
+    options = {"weights": folder / file, "device": device}
+    enhancer = configure(registry.find("enhancer", name), options).function()
     for number in 1, 2:
         image = read_image(folder / f"input_{number}.png")
         expected = np.load(folder / f"raw{suffix}.npz")[f"output_{number}"]

@@ -33,9 +33,9 @@ def enhancer(name, weights, **options):
 
 
 @pytest.mark.parametrize("name", EXPECTED)
-def test_outputs_match_the_authors(name, seeded_weights, either_way):
+def test_outputs_match_the_authors(name, seeded_weights, either_way, device):
     size, expected = EXPECTED[name]
-    (output,) = enhancer(name, seeded_weights(name)).unrounded([pattern(*size)])
+    (output,) = enhancer(name, seeded_weights(name), device=device).unrounded([pattern(*size)])
     assert summary(output) == pytest.approx(expected, abs=2e-5)
 
 

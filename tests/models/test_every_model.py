@@ -9,8 +9,8 @@ from uiebench_detectors.specs import SPECS
 
 
 @pytest.mark.parametrize("name", [spec.name for spec in SPECS])
-def test_any_input_size_gives_predictions_at_the_size_of_the_labels(trial, name):
-    trained = trial(name, size=[70, 50]).fit()
+def test_any_input_size_gives_predictions_at_the_size_of_the_labels(trial, name, device):
+    trained = trial(name, size=[70, 50], device=device).fit()
     for found, record in zip(trained.predict(), trained.dataset.splits["test"], strict=True):
         if trained.model.task == "semantic":
             assert found.dtype == np.uint8

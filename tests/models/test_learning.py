@@ -26,8 +26,8 @@ SSD = {"steps": 300, "learning_rate": 0.005, "size": [112, 96]}
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_model_learns_the_scenes(trial, shrunk_scenes, name, options, floors):
-    scores = trial(name, shrunk_scenes, **{"size": [80, 64]} | options).fit().scores()
+def test_a_model_learns_the_scenes(trial, shrunk_scenes, name, options, floors, device):
+    scores = trial(name, shrunk_scenes, device=device, **{"size": [80, 64]} | options).fit().scores()
     assert {metric: scores[metric] for metric, floor in floors.items() if not scores[metric] > floor} == {}
 
 

@@ -1,6 +1,7 @@
 """What both training loops promise: the shared one, and the one inside mmengine's Runner."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -33,11 +34,19 @@ def interrupted_and_resumed(make, monkeypatch, after):
     return replace(first, model=make().model).fit(progress=reported.append), len(reported)
 
 
-@pytest.mark.parametrize("name", LOOPS)
-def test_a_resumed_training_equals_an_undisturbed_one(trial, monkeypatch, name):
-    resumed, steps = interrupted_and_resumed(lambda: trial(name, steps=6), monkeypatch, after=4 / 6)
+@pytest.mark.parametrize(
+    ("name", "device"),
+    [
+        *((name, "cpu") for name in LOOPS),
+        # On a GPU, the others' resampling layers add up their gradients in no fixed order.
+        *(pytest.param(name, "cuda", marks=pytest.mark.gpu) for name in ("ssd", "mmdet-ssd")),
+    ],
+)
+def test_a_resumed_training_equals_an_undisturbed_one(trial, monkeypatch, name, device):
+    make = partial(trial, name, steps=6, device=device)
+    resumed, steps = interrupted_and_resumed(make, monkeypatch, after=4 / 6)
     assert steps == 2
-    assert resumed.differing(trial(name, steps=6).fit()) == []
+    assert resumed.differing(make().fit()) == []
 
 
 @pytest.mark.parametrize("name", ["mmdet"])
@@ -74,21 +83,22 @@ def test_a_second_copy_changes_only_the_pixels(trial, scenes, tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["fpn", "mmseg-fpn"])
-def test_a_loss_that_is_not_finite_stops_the_training(trial, name):
-    diverging = trial(name, steps=20, learning_rate=1e30)
+def test_a_loss_that_is_not_finite_stops_the_training(trial, name, device):
+    diverging = trial(name, steps=20, learning_rate=1e30, device=device)
     with pytest.raises(FloatingPointError, match="The loss became"):
         diverging.fit()
     assert not diverging.weights.exists()
 
 
 @pytest.mark.parametrize("name", ["mask-rcnn", "ssd", "yolo-nas", "water-mask-rcnn", "mmdet-ssd", "dino"])
-def test_images_without_objects_can_be_trained_on(trial, scenes, name):
+def test_images_without_objects_can_be_trained_on(trial, scenes, name, device):
     def emptied(record):
         arrays = {key: value[:0] for key, value in vars(record.objects).items()}
         return replace(record, objects=replace(record.objects, **arrays))
 
     empty = replace(scenes, splits={"train": tuple(map(emptied, scenes.splits["train"][:2]))})
-    assert all(np.isfinite(each).all() for each in trial(name, empty).fit().tensors().values())
+    trained = trial(name, empty, device=device).fit()
+    assert all(np.isfinite(each).all() for each in trained.tensors().values())
 
 
 @pytest.mark.parametrize("name", [*LOOPS, "yolo-nas"])

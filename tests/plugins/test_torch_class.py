@@ -52,8 +52,8 @@ def checkout(write):
     return checkout
 
 
-def test_weights_range_channel_order_and_padding_all_apply(checkout, image):
-    options = checkout()
+def test_weights_range_channel_order_and_padding_all_apply(checkout, image, device):
+    options = checkout() | {"device": device}
     assert np.array_equal(uiebench.enhance(image, "torch", **options), image * [1, 1, 0])
     torch.save(state((1.0, 1.0, -1.0)), "net.pth")
     turned = uiebench.enhance(image, "torch", **options, channels="bgr", value_range=(-1, 1))

@@ -2,11 +2,9 @@
 
 from typing import Literal
 
-import torch
-
 from uiebench.images import Image, fit_within, resize, size_of
 from uiebench.options import Count, Device, Weights
-from uiebench.torch_support import resolve_device
+from uiebench.torch_support import exact_inference, resolve_device
 from uiebench_enhancers.dtiuie.storage import load_network
 from uiebench_enhancers.dtiuie.tensors import to_bytes, to_floats, to_tensor
 from uiebench_enhancers.dtiuie.upsampling import guided_upsample
@@ -39,7 +37,7 @@ class DtiUie:
         self.max_side, self.device = max_side, resolve_device(device)
         self.network = load_network(weights, priors_from).to(self.device)
 
-    @torch.inference_mode()
+    @exact_inference()
     def __call__(self, image: Image) -> Image:
         reduced = to_tensor(resize(image, fit_within(size_of(image), self.max_side))[None], self.device)
         enhanced = self.network(reduced)

@@ -12,7 +12,7 @@ from torch import Tensor
 from uiebench.errors import InputError
 from uiebench.images import Image, Size, resize, size_of
 from uiebench.options import Device
-from uiebench.torch_support import resolve_device
+from uiebench.torch_support import exact_inference, resolve_device
 
 _QUEUED_ON_A_GPU = 8
 
@@ -75,7 +75,7 @@ class Wrapper:
             resize(self._bytes(each), size_of(image)) for each, image in zip(outputs, images, strict=True)
         ]
 
-    @torch.inference_mode()
+    @exact_inference()
     def unrounded(self, images: Sequence[Image]) -> list[NDArray[np.float32]]:
         """The network's outputs without the padding, as H x W x 3 in its own range and channel order."""
         images = [resize(image, self.size or size_of(image)) for image in images]
