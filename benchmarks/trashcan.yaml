@@ -1,4 +1,4 @@
-# A small Mask R-CNN on a TrashCan subset (200 training and 100 test frames). Not the papers' settings.
+# Mask R-CNN on a TrashCan subset (200 training and 100 test frames), for a GPU. Not the papers' settings.
 name: trashcan
 datasets:
   - use: coco
@@ -11,16 +11,8 @@ datasets:
       images: ../../shared/data/trashcan_coco/val
       annotations: ../../shared/data/trashcan_coco/instances_val_trashcan.json
     group_by: vid_\d+
-enhancers: [clahe]
+enhancers: [clahe, wb, udcp, fusion, cbla]
 models:
-  - use: mask-rcnn
-    encoder: resnet18
-    channels: 64
-    rois: 32
-    finest_stride: 8
-    anchor_scale: 3
-    size: [224, 128]
-    batch_size: 4
-    steps: 500
-    learning_rate: 0.001
-seeds: 2
+  - {use: mask-rcnn, encoder: resnet18, channels: 128, rois: 128, size: [480, 288], batch_size: 4, steps: 900, learning_rate: 0.0005}
+seeds: 3
+executor: {use: local, jobs_per_gpu: 6}

@@ -10,6 +10,7 @@ import psutil
 
 from uiebench.entry import Entry
 from uiebench.runner.collect import options_of
+from uiebench.runner.executors.gpus import gpu_names
 from uiebench.runner.flow import Finished
 from uiebench.runner.plan import Plan
 from uiebench.runner.session import Session
@@ -73,6 +74,7 @@ def manifest(session: Session, plan: Plan, finished: Finished, study: Study) -> 
             "system": f"{platform.system()} {platform.machine()}",
             "cores": psutil.cpu_count(),
             "memory_gb": round(psutil.virtual_memory().total / 1e9),
+            "gpus": gpu_names(),
             "devices": sorted({test.fit.entry.common.device for test in finished.tests if test.fit})
             or ["cpu"],
         },

@@ -11,9 +11,8 @@ from uiebench.runner.store import Store
 
 def usable_gpus(store: Store) -> list[str]:
     """The devices that torch can use. Asking it takes seconds, so the answer is remembered."""
-    if not shutil.which("nvidia-smi"):
+    if not (cards := _cards("uuid,driver_version")):
         return []
-    cards = _output("nvidia-smi", "--query-gpu=uuid,driver_version", "--format=csv")
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     ledger, key = store.ledger("gpus"), store.keys.of(cards, visible, metadata.version("torch"))
     if key not in ledger.rows:
@@ -23,5 +22,16 @@ def usable_gpus(store: Store) -> list[str]:
     return visible.split(",")[:count] if visible else [str(index) for index in range(count)]
 
 
+def gpu_names() -> list[str]:
+    return _cards("name")
+
+
+def _cards(fields: str) -> list[str]:
+    if not shutil.which("nvidia-smi"):
+        return []
+    return _output("nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader").splitlines()
+
+
 def _output(*command: str) -> str:
-    return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    return "" if done.returncode else done.stdout.strip()
