@@ -1,102 +1,90 @@
-"""DTI-UIE's inference and training step at 256x256 on one thread, beside the authors' code.
+"""DTI-UIE's inference and training step at 256x256 beside the authors' code, on one thread or on a GPU.
 
-    python benchmarks/speed/dtiuie.py ../shared/data/suim/TEST/images --peer ../DTIUIE
-
-`--peer` is a checkout of github.com/oucailab/DTIUIE, which also needs einops and tqdm. Without
-it only this project's figures are printed. Weights are random, since their values do not change the cost.
-Each measurement has a process of its own, so that peak memory is its own too.
+Weights are random, since their values do not change the cost. Both sides infer at full precision.
 """
 
-import argparse
 import contextlib
 import io
-import resource
 import sys
 import tempfile
-import time
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import pairwise
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from typing import Any
 from unittest.mock import MagicMock, patch
 
 import numpy as np
-from timing import photographs, seconds_each
+import torch
+from figures import Figure, Inputs
+from timing import in_new_process, now, peak_megabytes, seconds_each
+from torch.utils.flop_counter import FlopCounterMode
 
 from uiebench.images import Image
+from uiebench.torch_support import exact_inference, reproducible, resolve_device
+from uiebench_enhancers.dtiuie.architecture import PRESETS, Architecture
+from uiebench_enhancers.dtiuie.enhancer import DtiUie
+from uiebench_enhancers.dtiuie.network import Network
+from uiebench_enhancers.dtiuie.pairs import Batch
+from uiebench_enhancers.dtiuie.stages import Recipe, Stages
+from uiebench_enhancers.dtiuie.storage import load_network, save_network
 
 SIZE = (256, 256)
 CLASSES = 8
-PARTS = ("inference", "training", "4k")
+DEVICE = resolve_device("auto")
+ON_GPU = DEVICE.type == "cuda"
+BATCH_SIZE, STEPS = (4, 6) if ON_GPU else (1, 1)
 
 
 def measured(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
-    """A function's result and the peak resident memory, in GB, of a new process that ran it."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(_with_peak, function, *arguments).result()
+    """A function's result, and the peak memory in GB of a new process that ran it, or of its GPU."""
+    return in_new_process(_with_peak, function, *arguments)
 
 
 def _with_peak(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
-    import torch
-
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    return function(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    result = function(*arguments)
+    return result, torch.cuda.max_memory_allocated() / 1e9 if ON_GPU else peak_megabytes() / 1000
 
 
 def tensor(images: list[Image]) -> Any:
-    import torch
-
-    return (torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2) / 255).contiguous()
+    return (torch.from_numpy(np.stack(images)).to(DEVICE).permute(0, 3, 1, 2) / 255).contiguous()
 
 
 def time_inference(enhance: Callable[[Any], Any], images: list[Image]) -> tuple[float, Any]:
     """Seconds an image, and the output for the first, which also warms up."""
-    import torch
-
     first, *others = (tensor([image]) for image in images)
-    with torch.no_grad():
-        output = enhance(first).numpy()
+    with exact_inference():
+        output = enhance(first).cpu().numpy()
         return seconds_each(enhance, others), output
 
 
 def peer_inference(peer: Path, images: list[Image], checkpoint: Path) -> tuple[float, Any]:
-    import torch
-
     sys.path.insert(0, str(peer))
     with warnings.catch_warnings(action="ignore"):
         from models.enhancement.model_dtiuie import DTIUIE
         from models.segmentation.vgg_unet import VGG16Unet
 
-        enhancer, prior = DTIUIE().eval(), VGG16Unet(3, CLASSES).eval()
+        enhancer, prior = DTIUIE().eval().to(DEVICE), VGG16Unet(3, CLASSES).eval().to(DEVICE)
     torch.save({"model_E": enhancer.state_dict(), "model_SA": prior.state_dict()}, checkpoint)
     return time_inference(lambda image: enhancer(image, prior(image, return_feats=True)[1]), images)
 
 
 def our_inference(images: list[Image], weights: Path) -> tuple[float, Any]:
-    from uiebench_enhancers.dtiuie.storage import load_network
 
-    return time_inference(load_network(weights), images)
+    return time_inference(load_network(weights).to(DEVICE), images)
 
 
 def architecture(preset: str) -> Any:
-    from uiebench_enhancers.dtiuie.architecture import PRESETS, Architecture
 
     return Architecture(preset=preset, task_network=PRESETS[preset].task_network, classes=CLASSES)
 
 
 def write_weights(preset: str, path: Path) -> float:
     """Returns the billions of multiply-adds in one image by plain convolution, prior network included."""
-    import torch
-    from torch.utils.flop_counter import FlopCounterMode
-
-    from uiebench_enhancers.dtiuie.network import Network
-    from uiebench_enhancers.dtiuie.storage import save_network
 
     network = Network(architecture(preset)).eval()
     save_network(network, path, [])
@@ -105,29 +93,26 @@ def write_weights(preset: str, path: Path) -> float:
     return counter.get_total_flops() / 2e9
 
 
-def timed_batches(images: list[Image], batch_size: int, steps: int, marks: list[float]) -> Iterator[Any]:
-    """Raw, reference and mask for a warm-up and then `steps` steps, with the CPU time marked between them."""
-    raw = tensor([images[index % len(images)] for index in range(batch_size)])
+def timed_batches(images: list[Image], steps: int, marks: list[float]) -> Iterator[Any]:
+    """Raw, reference and mask for a warm-up and then `steps` steps, with the time marked between them."""
+    raw = tensor([images[index % len(images)] for index in range(BATCH_SIZE)])
     for _ in range(steps + 1):
         yield raw, raw.sqrt(), (raw[:, 1] * (CLASSES - 1)).long()
-        marks.append(time.process_time())
+        marks.append(now())
 
 
 def step_seconds(marks: list[float]) -> float:
     return median(after - before for before, after in pairwise(marks))
 
 
-def our_training(images: list[Image], preset: str, batch_size: int, steps: int) -> float:
-    import torch
+def our_training(images: list[Image], preset: str, steps: int) -> float:
 
-    from uiebench_enhancers.dtiuie.pairs import Batch
-    from uiebench_enhancers.dtiuie.stages import Recipe, Stages
-
-    recipe = Recipe(steps + 1, 1e-4, warmup=0, pretrained=False)
-    stages, marks = Stages(architecture(preset), recipe, torch.device("cpu")), []
-    for step, (raw, reference, mask) in enumerate(timed_batches(images, batch_size, steps, marks)):
+    recipe = Recipe(steps + 1, 1e-4, warmup=0, pretrained=False, mixed_precision=ON_GPU)
+    stages, marks = Stages(architecture(preset), recipe, DEVICE), []
+    for step, (raw, reference, mask) in enumerate(timed_batches(images, steps, marks)):
         raw, reference = (each.contiguous(memory_format=torch.channels_last) for each in (raw, reference))
-        stages.step(Batch(raw, reference, mask), step)
+        with reproducible(threads=1):
+            stages.step(Batch(raw, reference, mask), step)
     return step_seconds(marks)
 
 
@@ -135,12 +120,12 @@ class FinishedError(Exception):
     """Leaves the authors' loop before it validates."""
 
 
-def peer_training(peer: Path, images: list[Image], batch_size: int, steps: int) -> float:
+def peer_training(peer: Path, images: list[Image]) -> float:
     """Runs their own training function, with the TDP loss on, and with our batches in place of its loader."""
     marks: list[float] = []
 
     def batches() -> Iterator[dict[str, Any]]:
-        for raw, reference, mask in timed_batches(images, batch_size, steps, marks):
+        for raw, reference, mask in timed_batches(images, STEPS, marks):
             yield {"image": raw, "image_gt": reference, "image_mask": mask}
         raise FinishedError
 
@@ -148,7 +133,7 @@ def peer_training(peer: Path, images: list[Image], batch_size: int, steps: int) 
     loader.__iter__.side_effect = batches
     sys.path.insert(0, str(peer))
     sys.modules.update(tensorboardX=MagicMock(), dataloader_seg=MagicMock(), uie_eval=MagicMock())
-    sys.argv = ["train", "--gpus", "0", "--warmup_epochs", "0"]
+    sys.argv = ["train", "--gpus", str(int(ON_GPU)), "--batch_size", str(BATCH_SIZE), "--warmup_epochs", "0"]
     with (
         tempfile.TemporaryDirectory() as folder,
         contextlib.chdir(folder),
@@ -166,67 +151,42 @@ def peer_training(peer: Path, images: list[Image], batch_size: int, steps: int) 
     return step_seconds(marks)
 
 
-def enhance_4k(photographs_folder: Path, weights: Path) -> float:
-    from uiebench_enhancers.dtiuie.enhancer import DtiUie
-
-    return seconds_each(
-        DtiUie(weights=weights, device="cpu"), photographs(photographs_folder, 1, (3840, 2160))
-    )
+def enhance_4k(inputs: Inputs, weights: Path) -> float:
+    return seconds_each(DtiUie(weights=weights), inputs.photographs(3 if ON_GPU else 1, (3840, 2160)))
 
 
-def report(name: str, seconds: float, peak: float, remark: str = "") -> None:
-    print(f"{name:<28}{seconds:8.3f} s {peak:5.2f} GB  {remark}", flush=True)
-
-
-def compare_inference(images: list[Image], peer: Path | None, folder: Path) -> None:
-    weights, remark = folder / ("authors.pth" if peer else "full"), ""
+def inference(images: list[Image], peer: Path | None, folder: Path) -> Iterator[Figure]:
     if peer:
-        (theirs, expected), peak = measured(peer_inference, peer, images, weights)
-        report("inference, authors", theirs, peak)
-    (ours, output), peak = measured(our_inference, images, weights)
+        (theirs, expected), peak = measured(peer_inference, peer, images, folder / "authors.pth")
+        yield Figure("inference, the authors' code", 1000 * theirs, "ms", f"{peak:.1f} GB")
+    (ours, output), peak = measured(our_inference, images, folder / ("authors.pth" if peer else "full"))
+    yield Figure("inference, full", 1000 * ours, "ms", f"{peak:.1f} GB")
     if peer:
-        remark = (
-            f"{theirs / ours:.2f}x faster; outputs differ by {np.abs(output - expected).max():.0e} at most"
-        )
-    report("inference, full", ours, peak, remark)
+        remark = f"outputs differ by {np.abs(output - expected).max():.0e}"
+        yield Figure("DTI-UIE's inference, against its authors", theirs / ours, "x", remark, at_least=2.5)
     (small, _), peak = measured(our_inference, images * 4, folder / "small")
-    remark = f", {theirs / small:.0f}x than the authors" if peer else ""
-    report("inference, small", small, peak, f"{ours / small:.0f}x faster than full{remark}")
+    yield Figure("inference, small", 1000 * small, "ms", f"{peak:.1f} GB")
 
 
-def compare_training(images: list[Image], peer: Path | None, batch_size: int, steps: int) -> None:
+def training(images: list[Image], peer: Path | None) -> Iterator[Figure]:
+    ours, peak = measured(our_training, images, "full", STEPS)
+    yield Figure("training step, full", 1000 * ours, "ms", f"{peak:.1f} GB")
     if peer:
-        theirs, peak = measured(peer_training, peer, images, batch_size, steps)
-        report("training step, authors", theirs, peak)
-    ours, peak = measured(our_training, images, "full", batch_size, steps)
-    report("training step, full", ours, peak, f"{theirs / ours:.2f}x faster" if peer else "")
-    small, peak = measured(our_training, images, "small", batch_size, 4 * steps)
-    remark = f", {theirs / small:.0f}x than the authors" if peer else ""
-    report("training step, small", small, peak, f"{ours / small:.0f}x faster than full{remark}")
+        theirs, peak = measured(peer_training, peer, images)
+        yield Figure("training step, the authors' code", 1000 * theirs, "ms", f"{peak:.1f} GB")
+        yield Figure("DTI-UIE's training, against its authors", theirs / ours, "x", at_least=2)
+    small, peak = measured(our_training, images, "small", 4 * STEPS)
+    yield Figure("training step, small", 1000 * small, "ms", f"{peak:.1f} GB")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("photographs", type=Path)
-    parser.add_argument("--peer", type=lambda text: Path(text).resolve())
-    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
-    parser.add_argument("--batch-size", type=int, default=1)
-    parser.add_argument("--steps", type=int, default=2, help="training steps timed after one to warm up")
-    given = parser.parse_args()
-    images = photographs(given.photographs, 6, SIZE)
+def figures(inputs: Inputs) -> Iterator[Figure]:
+    images, peer = inputs.photographs(12 if ON_GPU else 3, SIZE), inputs.peer("DTIUIE")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        full, small = (measured(write_weights, preset, folder / preset)[0] for preset in ("full", "small"))
-        print(f"multiply-adds: full {full:.1f} G, small {small:.2f} G, {full / small:.0f}x fewer")
-        if "inference" in given.only:
-            compare_inference(images, given.peer, folder)
-        if "training" in given.only:
-            compare_training(images, given.peer, given.batch_size, given.steps)
-        if "4k" in given.only:
-            report("3840x2160 image, full", *measured(enhance_4k, given.photographs, folder / "full"))
-
-
-if __name__ == "__main__":
-    main()
+        full, small = (write_weights(preset, folder / preset) for preset in ("full", "small"))
+        remark = f"{small:.1f} G against {full:.0f} G"
+        yield Figure("small DTI-UIE, fewer multiply-adds", full / small, "x", remark, at_least=30)
+        yield from inference(images, peer, folder)
+        yield from training(images, peer)
+        seconds, peak = measured(enhance_4k, inputs, folder / "full")
+        yield Figure("DTI-UIE at 3840x2160", peak, "GB", f"{seconds:.1f} s", at_most=4)

@@ -1,30 +1,27 @@
-"""Times box evaluation against pycocotools, resampling, and the result tables, on generated test sets.
+"""Box evaluation against pycocotools, resampling, and the result tables, on generated test sets."""
 
-python benchmarks/speed/evaluation.py boxes [--images 4200] [--skip-peer]
-python benchmarks/speed/evaluation.py tables [--task semantic] [--images 60] [--arms 4] [--seeds 3]
-"""
-
-import argparse
 import contextlib
 import io
-import multiprocessing
-import resource
-import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
+import pandas as pd
+from figures import Figure, Inputs, growth
+from timing import in_new_process, peak_megabytes, timed
 
+from uiebench.analysis.resampling import RESAMPLES, draw_images
+from uiebench.analysis.tables import write_tables
 from uiebench.data import Dataset, Detections, Objects, Prediction, Record
 from uiebench.evaluation import evaluate, load_counts
 from uiebench.evaluation.boxes import to_coco
 from uiebench.images import Mask, Size
 from uiebench.options import Task
+from uiebench.outputs import OutputFolder
+from uiebench.study import RAW, Arm, Study, Trial
 
 CLASSES = tuple("abcdefghij")
 DETECTIONS_IN_AN_IMAGE = 100
@@ -72,15 +69,6 @@ def predict(dataset: Dataset, seed: int) -> Iterator[Prediction]:
         )
 
 
-def timed(function: Callable[[], Any]) -> tuple[Any, float]:
-    start = time.process_time()
-    return function(), time.process_time() - start
-
-
-def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-
-
 def pycocotools_scores(dataset: Dataset, predictions: list[Detections]) -> tuple[np.ndarray, float]:
     """Its time covers indexing, matching and summing up, but not making its dictionaries."""
     from pycocotools.coco import COCO
@@ -115,9 +103,7 @@ def pycocotools_scores(dataset: Dataset, predictions: list[Detections]) -> tuple
         return timed(run)
 
 
-def time_boxes(folder: Path, images: int, skip_peer: bool) -> None:
-    from uiebench.analysis.resampling import RESAMPLES, draw_images
-
+def boxes(folder: Path, images: int) -> Iterator[Figure]:
     def scores(dataset: Dataset, predictions: list[Prediction]) -> dict[str, float]:
         evaluate(dataset, "detection", predictions, folder / "counts", folder / "saved")
         return load_counts(folder / "counts").scores()
@@ -126,23 +112,18 @@ def time_boxes(folder: Path, images: int, skip_peer: bool) -> None:
     dataset = generated_set("detection", images)
     predictions = list(predict(dataset, 0))
     ours, seconds = timed(lambda: scores(dataset, predictions))
-    print(f"{images} images, {sum(map(len, predictions))} detections, AP {ours['map']:.4f}")
-    print(f"evaluate, with TIDE and both files: {seconds:.2f} s, peak {peak_megabytes():.0f} MB")
-    print({name: f"{(folder / name).stat().st_size / 1e6:.1f} MB" for name in ("counts", "saved")})
+    remark = f"{sum(map(len, predictions)):,} detections in {seconds:.1f} s, with TIDE and both files"
+    yield Figure(f"box evaluation of {images:,} images", peak_megabytes(), "MB", remark, at_most=2000)
     weights = draw_images(dataset.splits["test"]).weights
-    _, resampling = timed(lambda: load_counts(folder / "counts").resample(weights))
-    print(f"{RESAMPLES} resamples of every metric: {resampling:.2f} s")
-    if not skip_peer:
-        theirs, peer_seconds = pycocotools_scores(dataset, predictions)
-        print(f"pycocotools: {peer_seconds:.1f} s, {peer_seconds / seconds:.1f} times as long")
-        print(f"largest difference in the six APs: {abs(theirs - list(ours.values())[:6]).max():.1e}")
+    _, resampling = timed(load_counts(folder / "counts").resample, weights)
+    yield Figure(f"{RESAMPLES:,} resamples of every box metric", resampling, "s", at_most=10)
+    theirs, peer_seconds = pycocotools_scores(dataset, predictions)
+    remark = f"the six APs differ by {abs(theirs - list(ours.values())[:6]).max():.0e}"
+    yield Figure("box evaluation, against pycocotools", peer_seconds / seconds, "x", remark, at_least=15)
 
 
-def time_tables(folder: Path, task: Task, images: int, arms: int, seeds: int) -> None:
-    import pandas as pd
-
-    from uiebench.study import RAW, Arm, Study, Trial
-
+def tables(folder: Path, task: Task, images: int, arms: int = 4, seeds: int = 3) -> float:
+    """CPU seconds for the verdicts and every other table."""
     dataset, names, trials = generated_set(task, images), [RAW, *map("enhancer{}".format, range(1, arms))], []
     for number, (arm, seed) in enumerate(product(names, range(seeds))):
         counts, saved = folder / f"counts{number}", folder / f"saved{number}"
@@ -156,35 +137,13 @@ def time_tables(folder: Path, task: Task, images: int, arms: int, seeds: int) ->
     quality = quality.assign(dataset="set", split="test", blank=False)
     listed = tuple(Arm(name, name, {}) for name in names)
     study = Study("speed", listed, {"set": dataset}, pd.DataFrame(), metrics, quality, {}, tuple(trials))
-    # A fork server's child starts small, so the peak is that of the tables alone.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        print(
-            f"{task}, {images} images, {arms} arms, {seeds} seeds:",
-            pool.submit(tables, study, folder).result(),
-        )
+    return timed(write_tables, study, OutputFolder(folder / "results"))[1]
 
 
-def tables(study: Any, folder: Path) -> str:
-    start = time.process_time()
-    from uiebench.analysis.tables import write_tables
-    from uiebench.outputs import OutputFolder
-
-    write_tables(study, OutputFolder(folder / "results"))
-    return f"{time.process_time() - start:.1f} s with the analyses' imports, peak {peak_megabytes():.0f} MB"
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    commands = parser.add_subparsers(required=True)
-    command = commands.add_parser("boxes")
-    command.set_defaults(run=time_boxes)
-    command.add_argument("--images", type=int, default=4200)
-    command.add_argument("--skip-peer", action="store_true")
-    command = commands.add_parser("tables")
-    command.set_defaults(run=time_tables)
-    command.add_argument("--task", choices=["semantic", "detection"], default="semantic")
-    for option, default in {"--images": 60, "--arms": 4, "--seeds": 3}.items():
-        command.add_argument(option, type=int, default=default)
-    options = vars(parser.parse_args())
-    with TemporaryDirectory() as scratch:
-        options.pop("run")(Path(scratch), **options)
+def figures(inputs: Inputs) -> Iterator[Figure]:
+    with TemporaryDirectory() as folder:
+        yield from boxes(Path(folder), 4200)
+    for task in ("semantic", "detection"):
+        with TemporaryDirectory() as small, TemporaryDirectory() as large:
+            few, many = (in_new_process(tables, Path(at), task, n) for at, n in ((small, 100), (large, 1000)))
+        yield growth(f"verdicts and tables, {task}, 100 to 1,000 images", few, many)

@@ -1,22 +1,16 @@
-"""The learned baselines beside their authors' networks: seconds an image on one thread, and the difference.
+"""The learned baselines beside their authors' networks, on one thread or on a GPU.
 
-    python benchmarks/speed/learned.py ../shared/data/suim/TEST/images --peers ../peers
-
-`--peers` is a folder of the authors' checkouts, each under its repository's name; a method whose checkout
-is absent is left out. Their code needs einops and scikit-image. Both sides go from 8-bit image to 8-bit
-image with the same random weights, whose values do not change the cost. Of the authors' code, only what the
-enhanced image needs is run: not USUIR's transmission network, nor TACL's second generator.
+Both sides go from 8-bit image to 8-bit image with the same random weights, whose values do not change the
+cost. Of the authors' code, only what the enhanced image needs is run: not USUIR's transmission network, nor
+TACL's second generator.
 """
 
-import argparse
 import ast
 import sys
 import tempfile
 import warnings
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Iterator
 from importlib import import_module
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
@@ -26,12 +20,16 @@ from unittest.mock import MagicMock, patch
 import cv2
 import numpy as np
 import torch
-from timing import photographs, seconds_each
+from figures import Figure, Inputs
+from timing import in_new_process, seconds_each
 from torch import Tensor, nn
 
 from uiebench import registry
 from uiebench.entry import configure
 from uiebench.images import Image
+from uiebench.torch_support import exact_inference, resolve_device
+
+SIZE = (320, 240)
 
 
 class Peer(NamedTuple):
@@ -43,7 +41,7 @@ class Peer(NamedTuple):
 
 
 def tensor(image: Image) -> Tensor:
-    return torch.from_numpy(image).permute(2, 0, 1).contiguous()[None] / 255
+    return torch.from_numpy(image).to(resolve_device("auto")).permute(2, 0, 1).contiguous()[None] / 255
 
 
 def usuir() -> Peer:
@@ -130,15 +128,14 @@ PEERS = {
 }
 
 
-def load_peer(name: str, peers: Path) -> Peer:
-    folder, load = PEERS[name]
-    sys.path.insert(0, str(peers / folder))
+def load_peer(load: Callable[[], Peer], checkout: Path) -> Peer:
+    sys.path.insert(0, str(checkout))
     sys.dont_write_bytecode = True
     torch.manual_seed(0)
     with warnings.catch_warnings(action="ignore"):
         peer = load()
     for network in peer.files.values():
-        network.eval()
+        network.eval().to(resolve_device("auto"))
     return peer
 
 
@@ -146,53 +143,37 @@ def load_ours(name: str, peer: Peer) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         for stem, network in peer.files.items():
             torch.save(network.state_dict(), Path(folder, f"{stem}.pth"))
-        return configure(registry.find("enhancer", name), {"weights": folder, "device": "cpu"}).function()
+        return configure(registry.find("enhancer", name), {"weights": folder}).function()
 
 
 @torch.no_grad()
-def compare(name: str, peers: Path, images: list[Image]) -> str:
+def compare(name: str, checkout: Path, inputs: Inputs) -> Figure:
     torch.set_num_threads(1)
-    peer = load_peer(name, peers)
+    on_gpu = torch.cuda.is_available()
+    images = inputs.photographs(12, (640, 480)) if on_gpu else inputs.photographs(3, SIZE)
+    peer = load_peer(PEERS[name][1], checkout)
     ours = load_ours(name, peer)
 
+    def unrounded(image: Image) -> np.ndarray:
+        return peer.run(image)[0].permute(1, 2, 0).cpu().numpy()
+
     def theirs(image: Image) -> Image:
-        values = peer.run(image)[0].permute(1, 2, 0).numpy()
-        return (255 * ((values - peer.black) / (1 - peer.black)).clip(0, 1)).astype(np.uint8)
+        return (255 * ((unrounded(image) - peer.black) / (1 - peer.black)).clip(0, 1)).astype(np.uint8)
 
     # A small image, to compile and load kernels.
     corner = images[0][:96, :128].copy()
-    difference = np.abs(ours.unrounded([corner])[0] - peer.run(corner)[0].permute(1, 2, 0).numpy()).max()
+    with exact_inference():
+        difference = np.abs(ours.unrounded([corner])[0] - unrounded(corner)).max()
     # In turns, so that a busy spell of the machine falls on both.
     times = [[seconds_each(enhance, [image]) for enhance in (theirs, ours)] for image in images]
     before, after = map(median, zip(*times, strict=True))
+    remark = f"{1000 * after:,.1f} ms against {1000 * before:,.1f}; outputs differ by {difference:.0e}"
     ratio = median(their / our for their, our in times)
-    return f"{name:<10}{before:9.3f}{after:9.3f}{ratio:7.1f}x{difference:12.0e}"
+    return Figure(f"{name}, against its authors", ratio, "x", remark, at_least=None if on_gpu else 2)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("photographs", type=Path)
-    parser.add_argument("--peers", type=lambda text: Path(text).resolve(), required=True)
-    parser.add_argument("--only", choices=PEERS, nargs="+", default=PEERS)
-    parser.add_argument(
-        "--size", type=int, nargs=2, default=(640, 480), help="width and height, multiples of 16"
-    )
-    parser.add_argument("--images", type=int, default=3)
-    given = parser.parse_args()
-    if any(side % 16 or side < 48 for side in given.size):
-        parser.error("the authors' networks need sides that are multiples of 16, from 48 up")
-    images = photographs(given.photographs, given.images, tuple(given.size))
-    print(f"{'':<10}{'authors':>9}{'ours':>9}{'ratio':>8}{'difference':>12}")
-    for name in given.only:
-        if not (checkout := given.peers / PEERS[name][0]).is_dir():
-            print(f"{name:<10}{checkout} is absent")
-            continue
-        # A process for each, because the checkouts use the same names for their modules.
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            print(process.submit(compare, name, given.peers, images).result(), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def figures(inputs: Inputs) -> Iterator[Figure]:
+    for name, (repository, _) in PEERS.items():
+        if checkout := inputs.peer(repository):
+            # The checkouts use the same names for their modules.
+            yield in_new_process(compare, name, checkout, inputs)

@@ -1,21 +1,18 @@
-"""Times the quality metrics in JPEG decodes, alone and beside the fastest public code.
+"""The quality metrics in decodes, alone and beside the fastest public code.
 
-    python benchmarks/speed/metrics.py PHOTOS [--dtiuie CHECKOUT --uciqe CHECKOUT]
-
-The checkouts are of oucailab/DTIUIE (which needs kornia) and JOU-UIP/UCIQE. No public Python code computes
-the whole of CCF, so the public side is charged for its fog term only, and nothing for entropy.
+No public Python code computes the whole of CCF, so the public side is charged for its fog term only, and
+nothing for entropy.
 """
 
-import argparse
 import runpy
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from statistics import median
 from unittest.mock import patch
 
-from timing import decode_seconds, photographs, seconds_each
+from figures import Figure, Inputs
+from timing import in_decodes, seconds_each
 
 from uiebench.images import Image
 from uiebench.quality.ccf import ccf
@@ -28,7 +25,7 @@ from uiebench.quality.uiqm import uiqm
 Metrics = dict[str, Callable[[Image], object]]
 
 DEFAULTS: Metrics = {"uiqm": uiqm, "uciqe": uciqe, "ccf": ccf, "entropy": entropy}
-ROUNDS = 3
+MOST_DECODES = {"all four": 12}
 
 
 def ours(reference: Image) -> Metrics:
@@ -67,28 +64,13 @@ def together(metrics: Metrics) -> Callable[[Image], object]:
     return lambda image: [metric(image) for metric in metrics.values()]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("photos", type=Path)
-    parser.add_argument("--count", type=int, default=30)
-    parser.add_argument("--dtiuie", type=Path)
-    parser.add_argument("--uciqe", type=Path)
-    arguments = parser.parse_args()
-    if bool(arguments.dtiuie) != bool(arguments.uciqe):
-        parser.error("--dtiuie and --uciqe go together")
-
-    images = photographs(arguments.photos, arguments.count)
-    peers = public(arguments.dtiuie, arguments.uciqe) if arguments.dtiuie else {}
-    # Medians leave out the first call, which loads the compiled kernels.
+def figures(inputs: Inputs) -> Iterator[Figure]:
+    images, checkouts = inputs.photographs(40), (inputs.peer("DTIUIE"), inputs.peer("UCIQE"))
+    seconds = {}
     for name, metric in ours(images[0]).items():
-        rounds = [(seconds_each(metric, images), decode_seconds(images)) for _ in range(ROUNDS)]
-        seconds, decode = map(median, zip(*rounds, strict=True))
-        line = f"{name:27}{seconds * 1e3:6.1f} ms{seconds / decode:6.1f} decodes of {decode * 1e3:.2f} ms"
-        if name in peers:
-            theirs = seconds_each(peers[name], images)
-            line += f"; public code {theirs * 1e3:4.0f} ms, {theirs / seconds:.1f}x"
-        print(line)
-
-
-if __name__ == "__main__":
-    main()
+        decodes, seconds[name] = in_decodes(metric, images * 2)
+        yield Figure(name, decodes, "decodes", f"{1000 * seconds[name]:.1f} ms", MOST_DECODES.get(name))
+    for name, metric in public(*checkouts).items() if all(checkouts) else ():
+        theirs = seconds_each(metric, images[:12])
+        ratio, remark = theirs / seconds[name], f"{1000 * theirs:.0f} ms"
+        yield Figure(f"{name}, against public code", ratio, "x", remark, at_least=10)

@@ -1,37 +1,43 @@
-"""The unit and the clock that the speed scripts share."""
+"""The unit and the clocks that the areas share."""
 
 import os
+import resource
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
 
-from uiebench.images import Image, Size, encode, find_images, read_image, resize
+from uiebench.images import Image, encode
 
 Item = TypeVar("Item")
 
 
-def photographs(folder: Path, count: int, size: Size = (800, 600)) -> list[Image]:
-    """Different photographs from all over a folder, so that no cache flatters a figure."""
-    paths = find_images(folder)
-    return [resize(read_image(path), size) for path in paths[:: max(1, len(paths) // count)][:count]]
+def now() -> float:
+    """CPU time, which a busy machine disturbs less than the clock. With work on a GPU, the clock."""
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+        return time.perf_counter()
+    return time.process_time()
+
+
+def timed(function: Callable[..., Item], *arguments: Any) -> tuple[Item, float]:
+    start = now()
+    return function(*arguments), now() - start
 
 
 def seconds_each(function: Callable[[Item], object], items: Iterable[Item]) -> float:
-    """The median CPU time of a call on one thread, which a busy machine disturbs less than wall time."""
+    """The median of a call on one thread."""
     cv2.setNumThreads(1)
-    times = []
-    for item in items:
-        start = time.process_time()
-        function(item)
-        times.append(time.process_time() - start)
-    return median(times)
+    return median(timed(function, item)[1] for item in items)
 
 
 def decode_seconds(images: Sequence[Image]) -> float:
@@ -40,12 +46,28 @@ def decode_seconds(images: Sequence[Image]) -> float:
     return seconds_each(lambda file: cv2.imdecode(file, cv2.IMREAD_COLOR), files * 3)
 
 
-def wall_seconds(*arguments: object, **environment: str) -> float:
+def in_decodes(function: Callable[[Image], object], images: Sequence[Image]) -> tuple[float, float]:
+    """A warm call in decodes and in seconds. They take turns, so that a busy spell falls on both."""
+    function(images[0])
+    times = [(seconds_each(function, [image]), decode_seconds([image])) for image in images]
+    return median(own / unit for own, unit in times), median(own for own, _ in times)
+
+
+def wall_seconds(*arguments: object, within: Path | None = None, **environment: str) -> float:
     """Of a new Python process with these arguments, from its start to its exit."""
     start = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, *map(str, arguments)], env=os.environ | environment, capture_output=True, text=True
-    )
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, cwd=within, env=os.environ | environment, capture_output=True, text=True)
     if done.returncode:
-        raise RuntimeError(done.stderr)
+        raise RuntimeError(done.stdout + done.stderr)
     return time.perf_counter() - start
+
+
+def in_new_process(function: Callable[..., Item], *arguments: Any) -> Item:
+    """So that its imports, settings and peak memory are its own."""
+    with ProcessPoolExecutor(1, get_context("forkserver")) as process:
+        return process.submit(function, *arguments).result()
+
+
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6

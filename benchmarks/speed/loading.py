@@ -1,18 +1,14 @@
-"""How loading and auditing grow with the number of images, and what a survey costs.
+"""How loading and auditing a dataset grow with its images, and what a survey costs."""
 
-python benchmarks/speed/datasets.py PHOTOGRAPH_FOLDER [--images 14000]
-"""
-
-import argparse
 import json
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from timing import decode_seconds, photographs, seconds_each
+from figures import Figure, Inputs, growth
+from timing import decode_seconds, seconds_each, timed
 
 from uiebench.data import Dataset, Record
 from uiebench.datasets import coco, masks, voc, yolo
@@ -80,42 +76,27 @@ def surveys_with_twins(dataset: Dataset) -> dict[str, list[Survey]]:
     return {split: [surveyed(split, n) for n in range(len(each))] for split, each in dataset.splits.items()}
 
 
-def timed(function: Callable[[], object]) -> float:
-    start = time.process_time()
-    function()
-    return time.process_time() - start
+def least_seconds(function: Callable[[], object]) -> float:
+    return min(timed(function)[1] for _ in range(3))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("photographs", type=Path)
-    parser.add_argument("--images", type=int, default=14_000)
-    arguments = parser.parse_args()
+def auditing(dataset: Dataset) -> float:
+    run = partial(audit, dataset, surveys_with_twins(dataset), Selection())
+    assert len(dataset.splits["train"]) - len(run()[0].splits["train"]) == TWINS
+    return least_seconds(run)
+
+
+def figures(inputs: Inputs) -> Iterator[Figure]:
     with TemporaryDirectory() as scratch:
-        images = photographs(arguments.photographs, 20)
+        images = inputs.photographs(20)
         records = [Record(f"{n}.jpg", Path(scratch, f"{n}.jpg"), (800, 600)) for n in range(len(images))]
         for record, image in zip(records, images, strict=True):
             write_image(record.path, image)
         decodes = seconds_each(partial(survey, class_count=0), records) / decode_seconds(images)
-        print(f"survey of an 800x600 photograph: {decodes:.1f} decodes")
+        yield Figure("the audit's first reading of an image", decodes, "decodes")
 
-        small, large = (
-            write_all_formats(Path(scratch, str(count)), count)
-            for count in (arguments.images // 10, arguments.images)
-        )
-        print(f"CPU seconds for {arguments.images // 10} and {arguments.images} images, and their ratio")
-        for name in small:
-            few, many = (min(timed(readers[name]) for _ in range(2)) for readers in (small, large))
-            print(f"{name:6}{few:6.2f}{many:6.2f}{many / few:6.1f}")
-        seconds = []
-        for readers in (small, large):
-            dataset = readers["coco"]()
-            run = partial(audit, dataset, surveys_with_twins(dataset), Selection())
-            seconds.append(min(timed(run) for _ in range(2)))
-        found = len(dataset.splits["train"]) - len(run()[0].splits["train"])
-        few, many = seconds
-        print(f"audit {few:6.2f}{many:6.2f}{many / few:6.1f}  ({found} of {TWINS} planted twins found)")
-
-
-if __name__ == "__main__":
-    main()
+        sets = [write_all_formats(Path(scratch, str(count)), count) for count in (1400, 14_000)]
+        for name in sets[0]:
+            seconds = (least_seconds(readers[name]) for readers in sets)
+            yield growth(f"loading {name}, 1,400 to 14,000 images", *seconds)
+        yield growth("the audit, 1,400 to 14,000 images", *(auditing(readers["coco"]()) for readers in sets))
