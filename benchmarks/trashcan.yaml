@@ -13,6 +13,6 @@ datasets:
     group_by: vid_\d+
 enhancers: [clahe, wb, udcp, fusion, cbla]
 models:
-  - {use: mask-rcnn, encoder: resnet18, channels: 128, rois: 128, size: [480, 288], batch_size: 4, steps: 900, learning_rate: 0.0005}
+  - {use: mask-rcnn, encoder: resnet18, channels: 128, rois: 128, size: [480, 288], batch_size: 4, steps: 800, learning_rate: 0.0005}
 seeds: 3
 executor: {use: local, jobs_per_gpu: 6}
