@@ -3,7 +3,7 @@
     python benchmarks/speed SUIM [--peers CHECKOUTS] [--only metrics classical]
 
 `interfaces`, `workers` and `study` read the clock, so they need an idle machine. The others count CPU time,
-except that `learned`, `dtiuie` and `models` use a GPU, and the clock, when there is one.
+except that `learned`, `dtiuie` and `downstream` use a GPU, and the clock, when there is one.
 """
 
 import argparse
@@ -17,7 +17,7 @@ AREAS = (
     "classical",
     "learned",
     "dtiuie",
-    "models",
+    "downstream",
     "evaluation",
     "loading",
     "scale",

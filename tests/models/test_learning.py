@@ -20,7 +20,7 @@ SSD = {"steps": 300, "learning_rate": 0.005, "size": [112, 96]}
         ("water-mask-rcnn", RCNN, MASKS),
         ("mmdet-ssd", SSD, BOXES),
         ("dino", {"steps": 100, "learning_rate": 0.0005}, BOXES),
-        ("mmdet", {"steps": 150, "size": None}, MASKS),
+        ("mmdet", {"steps": 220, "size": None}, MASKS),
         ("mmseg-fpn", {"steps": 100, "learning_rate": 0.01, "channels": 64}, PIXELS),
         ("mmseg", {"steps": 150, "size": None}, PIXELS),
     ],

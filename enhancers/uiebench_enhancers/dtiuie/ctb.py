@@ -36,7 +36,9 @@ class ConvAttention(nn.Module):
 
     def _context(self, key: Tensor, value: Tensor) -> Tensor:
         """Every head's softmax(K)'V, scaled, as the blocks of one matrix, so that heads need no copies."""
-        context = key.flatten(1, 2).softmax(1).mT @ value.flatten(1, 2)
+        keys = key.flatten(1, 2)
+        # A GPU's softmax is fast along the last axis only.
+        context = (keys.softmax(1).mT if keys.is_cpu else keys.mT.softmax(2)) @ value.flatten(1, 2)
         head = torch.arange(key.shape[3], device=key.device) // self.head_width
         return context * (head[:, None] == head) * self.head_width**-0.5
 

@@ -49,7 +49,8 @@ class Rcb(nn.Module):
         # As batch x pixels x channels, the gradients stay in channels-last order and broadcasts are products.
         rows, skipped = (each.permute(0, 2, 3, 1).flatten(1, 2) for each in (detail, features))
         mean = rows.sum(1, keepdim=True) / rows.shape[1]
-        peak = F.max_pool2d(detail, detail.shape[2:]).flatten(1)[:, None]
+        # Pooling is the faster on a CPU, but a GPU would give each channel a single thread.
+        peak = (F.max_pool2d(detail, detail.shape[2:]).flatten(1) if rows.is_cpu else rows.amax(1))[:, None]
         channel_weights = (self.channel_attention(mean) + self.channel_attention(peak)).sigmoid()
         pixel_weights = self.pixel_attention(rows, channel_weights).sigmoid()
         if torch.is_grad_enabled():
