@@ -28,11 +28,24 @@ def has_edges(blocks: NDArray[np.uint8]) -> NDArray[np.bool_]:
     gradient = np.empty((3, SIDE, SIDE), np.float32)
     found = np.empty(len(blocks), bool)
     seen, queue = np.empty(SIDE**2, bool), np.empty(_ENOUGH + 8, np.int64)
-    across, down, magnitude = gradient.reshape(3, -1)
-    for index, block in enumerate(padded.reshape(len(blocks), SIDE, -1)):
-        _differentiate(block, filtered, gradient)
-        found[index] = _enough_edges(across, down, magnitude, _high_threshold(magnitude), seen, queue)
+    blocks = padded.reshape(len(blocks), SIDE, -1)
+    _test_each(blocks, filtered, gradient, gradient.reshape(3, -1), seen, queue, found)
     return found
+
+
+@kernel
+def _test_each(
+    blocks: NDArray[np.uint8],
+    filtered: Floats,
+    gradient: Floats,
+    flat: Floats,
+    seen: NDArray[np.bool_],
+    queue: NDArray[np.int64],
+    found: NDArray[np.bool_],
+) -> None:
+    for index in range(len(blocks)):
+        _differentiate(blocks[index], filtered, gradient)
+        found[index] = _enough_edges(flat[0], flat[1], flat[2], _high_threshold(flat[2]), seen, queue)
 
 
 @kernel

@@ -41,10 +41,10 @@ def terms(image: Image) -> Terms:
 def _colourfulness(red: Plane, green: Plane, blue: Plane) -> float:
     """From the variance of the columns' variances, which is what MATLAB's `var(var(x))` gives."""
     height, width = red.shape
-    sums, squares = np.zeros((2, width, 2))
+    sums, squares = np.zeros((2, 2, width))
     _sum_log_opponents(red, green, blue, sums, squares)
     variances = (squares - sums**2 / height) / (height - 1)
-    return 1000 / 85.59 * math.sqrt(variances.var(axis=0, ddof=1).sum())
+    return 1000 / 85.59 * math.sqrt(variances.var(axis=1, ddof=1).sum())
 
 
 def _contrast(grey: Plane) -> float:
@@ -63,10 +63,10 @@ def _sum_log_opponents(
         for x in range(red.shape[1]):
             r, g, b = _LOG[red[y, x]], _LOG[green[y, x]], _LOG[blue[y, x]]
             alpha, beta = r - g, (r + g) / 2 - b
-            sums[x, 0] += alpha
-            sums[x, 1] += beta
-            squares[x, 0] += alpha * alpha
-            squares[x, 1] += beta * beta
+            sums[0, x] += alpha
+            sums[1, x] += beta
+            squares[0, x] += alpha * alpha
+            squares[1, x] += beta * beta
 
 
 @kernel

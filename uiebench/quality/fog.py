@@ -8,6 +8,7 @@ from functools import cache
 from importlib.metadata import distribution
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy.io import loadmat
@@ -27,9 +28,9 @@ class _Model(NamedTuple):
 
 def fog_density(red: Plane, green: Plane, blue: Plane, grey: Plane) -> float:
     """How much nearer the image's patches are to foggy photographs than to clear ones."""
-    features = np.log1p(patch_features(red, green, blue, grey))
-    if not features.size:
+    if not (plain := patch_features(red, green, blue, grey)).size:
         return math.nan
+    features = np.asarray(cv2.log(1 + plain), np.float64)  # NumPy's logarithm vectorises on fewer processors.
     spread = features.var(axis=0, ddof=1)
     clear, foggy = (_mean_distance(features, spread, _model(name)) for name in ("fogfree", "foggy"))
     return clear / (foggy + 1)

@@ -122,8 +122,8 @@ def _contrast_energies(red: Plane, green: Plane, blue: Plane, response: Singles)
 
 def _entropy(grey: Plane) -> Floats:
     """Feature 9."""
-    sums = np.empty((grey.shape[0] // _SIDE, grey.shape[1] // _SIDE))
-    _sum_count_logs(grey, np.zeros(256, np.uint8), sums)
+    sums = np.zeros((grey.shape[0] // _SIDE, grey.shape[1] // _SIDE))
+    _sum_count_logs(grey, np.empty((sums.shape[1], 256), np.uint8), sums)
     return math.log2(_AREA) - sums / _AREA
 
 
@@ -239,18 +239,17 @@ def _sum_energy(
 
 @kernel
 def _sum_count_logs(grey: Plane, counts: NDArray[np.uint8], sums: Floats) -> None:
-    """Σ n·log2(n) over the histogram of each patch."""
+    """Σ n·log2(n) over each patch's histogram. A band's patches take turns, so that no count waits."""
     for band in range(sums.shape[0]):
         for patch in range(sums.shape[1]):
-            total = 0.0
-            for y in range(_SIDE):
-                for x in range(_SIDE):
-                    level = grey[band * _SIDE + y, patch * _SIDE + x]
-                    total += _ENTROPY_STEPS[counts[level]]
-                    counts[level] += 1
-            sums[band, patch] = total
             for level in range(256):
-                counts[level] = 0
+                counts[patch, level] = 0
+        for pixel in range(_AREA):
+            row = grey[band * _SIDE + pixel // _SIDE]
+            for patch in range(sums.shape[1]):
+                level = row[np.uint64(patch * _SIDE + pixel % _SIDE)]
+                sums[band, patch] += _ENTROPY_STEPS[counts[patch, level]]
+                counts[patch, level] += 1
 
 
 @kernel

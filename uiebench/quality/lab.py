@@ -1,5 +1,7 @@
 """sRGB to 8-bit CIELAB under D50, as MATLAB's colour transforms give it. OpenCV offers D65 only."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,22 +20,26 @@ _XYZ /= _XYZ.sum(axis=1, keepdims=True)
 def to_lab_d50(image: Image) -> tuple[Plane, Plane, Plane]:
     """2.55 L, a + 128 and b + 128, rounded."""
     planes = split(image)
-    _convert_in_place(*planes, np.empty((3, image.shape[1])))
+    _convert_in_place(*planes, np.empty((3, image.shape[1])), np.empty(image.shape[1], np.float32))
     return planes
 
 
 @kernel
-def _convert_in_place(first: Plane, second: Plane, third: Plane, line: NDArray[np.float64]) -> None:
+def _convert_in_place(
+    first: Plane, second: Plane, third: Plane, line: NDArray[np.float64], roots: NDArray[np.float32]
+) -> None:
     height, width = first.shape
     for y in range(height):
-        # Three short loops vectorise better than one long one.
+        # Short loops vectorise better than one long one.
         for x in range(width):
             red, green, blue = _LINEAR[first[y, x]], _LINEAR[second[y, x]], _LINEAR[third[y, x]]
             for axis in range(3):
                 line[axis, x] = _XYZ[axis, 0] * red + _XYZ[axis, 1] * green + _XYZ[axis, 2] * blue
         for axis in range(3):
             for x in range(width):
-                line[axis, x] = _compress(line[axis, x])
+                roots[x] = _rough_root(np.float32(line[axis, x]))
+            for x in range(width):
+                line[axis, x] = _compress(line[axis, x], np.float64(roots[x]))
         for x in range(width):
             fx, fy, fz = line[0, x], line[1, x], line[2, x]
             first[y, x] = np.int32(2.55 * (116 * fy - 16) + 0.5)
@@ -42,12 +48,23 @@ def _convert_in_place(first: Plane, second: Plane, third: Plane, line: NDArray[n
 
 
 @kernel
-def _compress(t: float) -> float:
-    """CIELAB's f. The library's cube root would not vectorise, so this one is Newton's method."""
-    # A third of a float's bits is roughly a third of its logarithm, which gives t^(-1/3) within 4%.
+def _rough_root(t: np.float32) -> np.float32:
+    """t^(-1/3) to four digits. The library's cube root would not vectorise."""
+    # A third of a float's bits is roughly a third of its logarithm, which comes within 4%.
     bits = np.float32(np.float32(t).view(np.int32))
-    root = np.float64(np.int32(np.float32(0x54A21D2A) - bits * np.float32(1 / 3)).view(np.float32))
-    third = t * (1 / 3)
-    for _ in range(4):
-        root *= 4 / 3 - (third * root) * (root * root)
+    guess = np.int32(np.float32(0x54A21D2A) - bits * np.float32(1 / 3)).view(np.float32)
+    return _refined(t, guess, np.float32)
+
+
+@kernel
+def _compress(t: float, rough_root: float) -> float:
+    """CIELAB's f."""
+    root = _refined(t, rough_root, np.float64)
     return t * root * root if t > 216 / 24389 else 841 / 108 * t + 4 / 29
+
+
+@kernel
+def _refined(t: Any, root: Any, real: Any) -> Any:
+    """t^(-1/3) with four times the correct digits of `root`, by the series of (1 - error)^(-1/3)."""
+    error = real(1) - (t * root) * (root * root)
+    return root + (root * error) * (real(1 / 3) + error * (real(2 / 9) + error * real(14 / 81)))

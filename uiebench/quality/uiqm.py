@@ -1,7 +1,7 @@
 """UIQM (Panetta, Gao and Agaian 2016), in the forms that papers report. None is the published formula."""
 
 import math
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -52,15 +52,14 @@ def funie_terms(image: Image) -> Terms:
     uicm = _uicm(means, _variances(counts, means, pixels))
 
     uism = 0.0
-    edges = np.empty(image.shape[:2], np.float32)
     for weight, plane in zip((0.299, 0.587, 0.144), planes, strict=True):  # Luma would have 0.114.
-        _squared_edges(pad(plane, 1, 1), edges)
-        low, high = _block_extremes(edges, side)
+        bands = [np.full((len(plane) // side, plane.shape[1]), start, np.float32) for start in (np.inf, 0)]
+        _edge_extremes(pad(plane, 1, 1), side, *(each.view(np.int32) for each in bands))
+        low, high = _across_columns(bands[0], bands[1], side)
         # The logarithm of a ratio of squares supplies EME's factor of 2.
         uism += weight * _log_ratio_sum(low, high) / low.size
 
-    lows, highs = zip(*(_block_extremes(plane, side) for plane in planes), strict=True)
-    uiconm = _michelson_entropy(np.min(lows, axis=0), np.max(highs, axis=0))
+    uiconm = _michelson_entropy(*_block_extremes(image, side))
     return Terms(uicm, uism, uiconm)
 
 
@@ -95,9 +94,10 @@ def _uicm(means: Floats, variances: Floats) -> float:
 
 def _opponent_counts(red: Plane, green: Plane, blue: Plane) -> NDArray[np.int64]:
     """Histograms of the two opponent channels, which make trimming possible without a sort."""
-    counts = np.zeros(_OPPONENT_LEVELS.shape, np.int64)
+    # Neighbours often share a bin, and would wait for each other in a single histogram.
+    counts = np.zeros((2, *_OPPONENT_LEVELS.shape), np.int64)
     _count_opponents(red.ravel(), green.ravel(), blue.ravel(), counts)
-    return counts
+    return counts.sum(axis=0)
 
 
 def _between(counts: NDArray[np.int64], start: int, stop: int) -> NDArray[np.int64]:
@@ -113,16 +113,17 @@ def _variances(counts: NDArray[np.int64], means: Floats, divisor: float) -> Floa
     return (counts * (_OPPONENT_LEVELS - means[:, None]) ** 2).sum(axis=1) / divisor
 
 
-def _block_extremes(plane: NDArray[np.number], side: int) -> tuple[Floats, Floats]:
-    """The minimum and the maximum of every whole block."""
-    rows, columns = plane.shape[0] // side, plane.shape[1] // side
-    bands = plane[: rows * side, : columns * side].reshape(rows, side, -1)
-    # NumPy is quick only when it reduces whole rows against each other, hence the transposition.
-    low, high = (
-        extreme(extreme(bands, axis=1).T.copy().reshape(columns, side, rows), axis=1).astype(float)
-        for extreme in (np.min, np.max)
-    )
-    return low, high
+def _block_extremes(pixels: NDArray[np.number], side: int) -> tuple[Floats, Floats]:
+    """The minimum and the maximum of every whole block, over all channels."""
+    bands = pixels[: len(pixels) // side * side].reshape(len(pixels) // side, side, -1)
+    return _across_columns(bands.min(axis=1), bands.max(axis=1), side * pixels[0, 0].size)
+
+
+def _across_columns(low: NDArray[Any], high: NDArray[Any], width: int) -> tuple[Floats, Floats]:
+    """From the extremes of each band's columns to those of its blocks."""
+    window, firsts = np.ones((1, width), np.uint8), slice(0, low.shape[1] - width + 1, width)
+    least, most = cv2.erode(low, window, anchor=(0, 0)), cv2.dilate(high, window, anchor=(0, 0))
+    return least[:, firsts].astype(float), most[:, firsts].astype(float)
 
 
 def _log_ratio_sum(low: Floats, high: Floats) -> float:
@@ -149,16 +150,17 @@ def _log_sum(values: Floats, weights: Floats | float) -> float:
 def _count_opponents(red: Plane, green: Plane, blue: Plane, counts: NDArray[np.int64]) -> None:
     for i in range(red.size):
         r, g, b = np.int64(red[i]), np.int64(green[i]), np.int64(blue[i])
-        counts[0, 510 + r - g] += 1
-        counts[1, 510 + r + g - 2 * b] += 1
+        counts[i & 1, 0, np.uint64(510 + r - g)] += 1
+        counts[i & 1, 1, np.uint64(510 + r + g - 2 * b)] += 1
 
 
 @kernel
-def _squared_edges(padded: Plane, edges: NDArray[np.float32]) -> None:
-    """(Sobel magnitude · level)². Only ratios are taken of it, so it needs no root and no scaling."""
-    for y in range(edges.shape[0]):
+def _edge_extremes(padded: Plane, side: int, low: NDArray[np.int32], high: NDArray[np.int32]) -> None:
+    """Of (Sobel magnitude · level)² in each column of each band. Its ratios need no root and no scaling."""
+    for y in range(len(low) * side):
         above, row, below = padded[y], padded[y + 1], padded[y + 2]
-        for x in range(edges.shape[1]):
+        least, most = low[y // side], high[y // side]
+        for x in range(least.size):
             falling = np.int16(below[x + 2]) - np.int16(above[x])
             rising = np.int16(above[x + 2]) - np.int16(below[x])
             across = np.float32(np.int16(falling + rising + 2 * (np.int16(row[x + 2]) - np.int16(row[x]))))
@@ -166,4 +168,7 @@ def _squared_edges(padded: Plane, edges: NDArray[np.float32]) -> None:
                 np.int16(falling - rising + 2 * (np.int16(below[x + 1]) - np.int16(above[x + 1])))
             )
             level = np.float32(row[x + 1])
-            edges[y, x] = (across * across + down * down) * (level * level)
+            edge = (across * across + down * down) * (level * level)
+            # Floats from 0 up are in the same order as their bits, and integers compare faster.
+            bits = np.float32(edge).view(np.int32)
+            least[x], most[x] = min(least[x], bits), max(most[x], bits)
