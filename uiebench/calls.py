@@ -8,6 +8,7 @@ import numpy as np
 from uiebench.entry import Entry
 from uiebench.errors import InputError
 from uiebench.images import Image, size_of
+from uiebench.quality.pairs import check_same_size
 
 
 def _describe(value: Any) -> str:
@@ -100,8 +101,5 @@ class Metric:
             raise InputError(
                 f"{self.entry.name} compares an image with its clean reference, and none was given."
             )
-        if reference.shape != image.shape:
-            raise InputError(
-                "The image is {}x{} but its reference is {}x{}.".format(*size_of(image), *size_of(reference))
-            )
+        check_same_size(image, reference)
         return float(self._function(image, reference))

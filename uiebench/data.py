@@ -164,6 +164,10 @@ class Dataset:
     left_out: tuple[tuple[str, int | str | None], ...] = ()
     """The name and COCO id of each test image that `limit` left out."""
 
+    @property
+    def shown_split(self) -> str:
+        return "test" if "test" in self.splits else next(iter(self.splits))
+
     def for_task(self, task: Task) -> Dataset:
         """The same images with the classes and labels that a model of this task uses."""
         if task != "semantic" or "instance" not in self.tasks:

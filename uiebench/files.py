@@ -1,12 +1,34 @@
-"""Writing a file so that no reader, and no later run, sees half of it."""
+"""Listing files, and writing one so that no reader, and no later run, sees half of it."""
 
+import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
 PARTIAL_PREFIX = ".partial-"
+
+
+def file_names(folder: Path, suffixes: Collection[str], *, recursive: bool = True) -> list[str]:
+    """The names of the files below a folder, sorted, with forward slashes and without hidden files.
+
+    Names are plain strings because making a `Path` of each costs more than the listing.
+    """
+    names, start = [], len(str(folder).rstrip(os.sep)) + 1
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if recursive and not is_debris(name)]
+        prefix = parent[start:].replace(os.sep, "/") + "/" if parent[start:] else ""
+        names += [prefix + name for name in files if not is_debris(name) and suffix_of(name) in suffixes]
+    return sorted(names)
+
+
+def is_debris(name: str) -> bool:
+    return name.startswith(".") or name in {"__MACOSX", "@eaDir"}
+
+
+def suffix_of(name: str) -> str:
+    return name[name.rfind(".") :].lower() if "." in name else ""
 
 
 @contextmanager

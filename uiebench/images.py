@@ -1,6 +1,5 @@
 """The one place where pixels are read and written."""
 
-import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, ImageOps
 
 from uiebench.errors import InputError
+from uiebench.files import file_names
 
 Image: TypeAlias = NDArray[np.uint8]
 """Height x width x 3, in RGB order."""
@@ -32,16 +32,7 @@ _QUARTER_TURNS = frozenset({5, 6, 7, 8})
 
 def find_images(folder: Path, *, recursive: bool = True) -> list[Path]:
     """The image files under a folder in name order, without hidden files and archive debris."""
-    found = []
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if recursive and not is_debris(name)]
-        paths = (Path(parent, name) for name in files if not is_debris(name))
-        found += [path for path in paths if path.suffix.lower() in SUFFIXES]
-    return sorted(found)
-
-
-def is_debris(name: str) -> bool:
-    return name.startswith(".") or name in {"__MACOSX", "@eaDir"}
+    return sorted(folder / name for name in file_names(folder, SUFFIXES, recursive=recursive))
 
 
 @contextmanager

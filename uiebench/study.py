@@ -13,6 +13,7 @@ from uiebench.schema import Protocol
 from uiebench.spec import Fidelity
 
 RAW = "raw"
+MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
 """Of a results folder, as `format_version` in its manifest."""
 

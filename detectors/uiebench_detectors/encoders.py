@@ -12,6 +12,7 @@ from uiebench.errors import InputError, did_you_mean
 Network = TypeVar("Network")
 Statistics = tuple[tuple[float, ...], tuple[float, ...]]
 """The mean and standard deviation of each RGB channel, on a scale of 0 to 1."""
+WITHOUT_PRETRAINED = "Give `weights`, or set `pretrained: false` to start from random ones."
 
 # It would warn, in every worker, that an encoder has no use for the classifier's weights.
 logging.getLogger("timm.models._builder").setLevel(logging.ERROR)
@@ -49,8 +50,7 @@ def build_on(name: str, make: Callable[[bool], Network], pretrained: bool) -> Ne
             raise InputError(f"This model cannot be built on the encoder '{name}' ({cause}).") from error
         build_on(name, make, pretrained=False)
         raise InputError(
-            f"Cannot get the pretrained weights of '{name}' ({cause}). "
-            "Give `weights`, or set `pretrained: false` to start from random ones."
+            f"Cannot get the pretrained weights of '{name}' ({cause}). {WITHOUT_PRETRAINED}"
         ) from error
 
 

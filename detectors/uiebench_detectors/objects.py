@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from pycocotools import mask as coco
 
 from uiebench.data import Record, Rle
-from uiebench.images import Size, resize_mask
-from uiebench_detectors.schedule import Draw
+from uiebench.draws import Draw
+from uiebench.images import Size
 
 SMALLEST_SIDE = 0.01
 """In input pixels. Box regression divides by a box's sides."""
@@ -48,7 +48,7 @@ class Targets:
         if image not in self._resized:
             record = self.records[image]
             assert record.objects is not None
-            masks = (resize_mask(coco.decode(rle), self.size) for rle in record.objects.rles(record.size))
+            masks = record.objects.masks(record.size, self.size)
             self._resized[image] = [coco.encode(np.asfortranarray(mask)) for mask in masks]
         decoded = [coco.decode(rle) for rle in self._resized[image]]
         return np.array(decoded, np.uint8).reshape(-1, *self.size[::-1])

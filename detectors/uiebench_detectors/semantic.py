@@ -10,13 +10,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from uiebench.data import IGNORE
+from uiebench.draws import Draw
 from uiebench.errors import InputError
 from uiebench.images import Mask, Size
 from uiebench.options import Count, NonNegative, Positive, Task, Training
 from uiebench.plugins import TrainSplit
 from uiebench_detectors.encoders import build_on, input_statistics, timm_name
 from uiebench_detectors.outputs import best_classes
-from uiebench_detectors.schedule import Draw
 from uiebench_detectors.training import TorchModel, gather, padded
 from uiebench_detectors.weights import Weights
 
@@ -62,7 +62,7 @@ class Segmenter(TorchModel):
         if isinstance(network, smp.DPT) and network.encoder.output_stride.bit_count() != 1:
             raise ValueError("its patches must be 8, 16 or 32 pixels wide")
         if isinstance(network, smp.FPN):
-            network.decoder.merge = _Sum()  # type: ignore[assignment]
+            network.decoder.merge = _Sum()
         return network
 
     def adapted(self, weights: Weights) -> Weights:

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from uiebench.data import Picture, Prediction
+from uiebench.draws import Draw, draws
 from uiebench.images import Size, resize
 from uiebench.options import Task, Training
 from uiebench.plugins import Run, TrainSplit
 from uiebench.torch_support import Checkpoint, reproducible, resolve_device, seed_torch
 from uiebench_detectors.encoders import Statistics
 from uiebench_detectors.placement import place, reusing_memory
-from uiebench_detectors.schedule import Draw, draws, rate_factor
+from uiebench_detectors.schedule import rate_factor
 from uiebench_detectors.weights import Weights, load_weights, read_weights, write_weights
 
 

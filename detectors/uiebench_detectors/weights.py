@@ -1,18 +1,17 @@
 """Trained weights on disk: ours, and the checkpoints that users bring."""
 
 import json
-import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import torch
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
 from uiebench.errors import InputError, some
 from uiebench.files import write_atomically
+from uiebench.tensor_files import NUMBERS, read_tensors
 
 FORMAT_VERSION = 1
 _METADATA_KEY = "uiebench"
@@ -39,32 +38,18 @@ def write_weights(path: Path, network: nn.Module, classes: Sequence[str]) -> Non
     write_atomically(path, save(tensors, {_METADATA_KEY: about}))
 
 
-def read_weights(path: Path) -> Weights:
-    """Reads safetensors or a torch checkpoint, whatever its suffix, and runs none of its code."""
-    try:
-        with safe_open(path, "pt") as file:
-            about = json.loads((file.metadata() or {}).get(_METADATA_KEY, "{}"))
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-    except (SafetensorError, OSError):
-        return Weights(path, _torch_tensors(path))
+def read_weights(path: Path, beside: Sequence[Any] = NUMBERS) -> Weights:
+    """Ours, or the state dict in another's checkpoint."""
+    content, metadata = read_tensors(path, beside)
+    about = json.loads(metadata.get(_METADATA_KEY, "{}"))
     if about.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
         raise InputError(f"{path}: a newer uiebench wrote these weights (format {about['format_version']}).")
-    return Weights(path, tensors, tuple(about["classes"]) if about else None)
-
-
-def _torch_tensors(path: Path) -> dict[str, Tensor]:
-    try:
-        saved = torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError):
-        raise InputError(
-            f"{path}: this is not a checkpoint, is damaged, or holds Python objects that are unsafe to "
-            "load. Save the network's state dict alone, with torch.save or safetensors."
-        ) from None
-    if isinstance(saved, Mapping):
-        saved = next((saved[key] for key in _WRAPPERS if isinstance(saved.get(key), Mapping)), saved)
-    if not isinstance(saved, Mapping) or not all(isinstance(each, Tensor) for each in saved.values()):
+    state = next((content[key] for key in _WRAPPERS if isinstance(content.get(key), Mapping)), content)
+    if not all(isinstance(each, Tensor) for each in state.values()):
         raise InputError(f"{path}: found no state dict, at the top or under {', '.join(_WRAPPERS)}.")
-    return {name.removeprefix("module."): tensor for name, tensor in saved.items()}
+    if about:
+        return Weights(path, state, tuple(about["classes"]))
+    return Weights(path, {name.removeprefix("module."): tensor for name, tensor in state.items()})
 
 
 def load_weights(

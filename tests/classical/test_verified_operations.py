@@ -10,6 +10,7 @@ from scipy import ndimage
 from skimage.color import lab2rgb, rgb2lab
 from skimage.morphology import reconstruction
 
+from uiebench.histogram import level_counts
 from uiebench_enhancers.operations import colour, filters, histograms
 from uiebench_enhancers.operations.equalisation import adaptive_equalise
 from uiebench_enhancers.operations.haze import remove_haze
@@ -64,7 +65,7 @@ def test_a_grey_guide_acts_as_one_channel_of_a_colour_guide():
 def test_quantiles_follow_the_midpoint_rule(shape, fraction, levels):
     plane = noise(*shape, levels=levels)
     expected = np.quantile(plane.astype(float), fraction, method="hazen")
-    assert histograms.quantiles(histograms.histogram(plane), fraction) == pytest.approx(expected)
+    assert histograms.quantiles(level_counts(plane), fraction) == pytest.approx(expected)
 
 
 @given(shapes, st.floats(0, 1))

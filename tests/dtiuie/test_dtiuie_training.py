@@ -7,23 +7,22 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
 import uiebench
 from uiebench import torch_support
 from uiebench.errors import InputError
 from uiebench.images import read_image, resize, write_image
 from uiebench.plugins import TRAINED_ON
+from uiebench.tensor_files import read_tensors
 from uiebench_enhancers.dtiuie.architecture import Architecture
 from uiebench_enhancers.dtiuie.enhancer import DtiUie
-from uiebench_enhancers.dtiuie.pairs import batch_indices, find_references
+from uiebench_enhancers.dtiuie.pairs import find_references
 from uiebench_enhancers.dtiuie.task_network import TaskNetwork
-from uiebench_enhancers.learned.weights import fetch_weights, read_weights
+from uiebench_enhancers.learned.weights import fetch_weights
 
 
 def same_tensors(first, second):
-    first, second = read_weights(first).content, read_weights(second).content
+    first, second = read_tensors(first).content, read_tensors(second).content
     return first.keys() == second.keys() and all(torch.equal(first[name], second[name]) for name in first)
 
 
@@ -38,7 +37,7 @@ def test_training_approaches_the_references_and_leaves_its_record(trained, scene
     reference = resize(read_image(tmp_path / "references/scene.0.png"), (80, 64)).astype(int)
     enhanced = DtiUie(weights=weights, device=device)(raw)
     assert np.abs(enhanced - reference).mean() < 0.5 * np.abs(raw - reference).mean()
-    assert read_weights(weights).metadata[TRAINED_ON] == ",".join(scenes.hashes)
+    assert read_tensors(weights).metadata[TRAINED_ON] == ",".join(scenes.hashes)
     assert [bool(row["tdp"]) for row in losses_of(weights)] == [False] * 2 + [True] * 14
     assert read_image(weights.with_name("samples.png")).shape == (3 * 64, 6 * 64, 3)
     assert read_image(weights.with_name("losses.png")).std() > 0
@@ -85,7 +84,7 @@ def test_the_seed_decides_the_weights(trained):
 )
 def test_every_ablation_trains_and_enhances(trained, scenes, options, parts, losses):
     weights, raw = trained(steps=2, **options), read_image(scenes.records[0].path)
-    assert {name.partition(".")[0] for name in read_weights(weights).content} == set(parts.split())
+    assert {name.partition(".")[0] for name in read_tensors(weights).content} == set(parts.split())
     assert [name for name, loss in losses_of(weights)[-1].items() if loss] == ["step", *losses.split()]
     assert (DtiUie(weights=weights)(raw) != raw).any()
 
@@ -93,7 +92,7 @@ def test_every_ablation_trains_and_enhances(trained, scenes, options, parts, los
 @pytest.mark.slow
 def test_a_pretrained_encoder_starts_from_the_published_weights():
     network = TaskNetwork(Architecture(preset="small", task_network="resnet50"), pretrained=True)
-    published = read_weights(fetch_weights("hf:timm/resnet50.a1_in1k/model.safetensors")).content
+    published = read_tensors(fetch_weights("hf:timm/resnet50.a1_in1k/model.safetensors")).content
     assert torch.equal(network.encoder.backbone.conv1.weight, published["conv1.weight"])
 
 
@@ -178,9 +177,3 @@ def test_references_are_found_by_path_and_then_by_a_unique_stem(tmp_path):
     for ambiguous in ("2.jpg", "4.bmp"):
         with pytest.raises(InputError, match="more than one file"):
             find_references([ambiguous], tmp_path)
-
-
-@given(st.integers(1, 20), st.integers(1, 8), st.integers(0, 9))
-def test_every_epoch_holds_every_image_once(images, batch_size, seed):
-    drawn = [index for step in range(images) for index in batch_indices(images, batch_size, seed, step)]
-    assert np.sort(np.reshape(drawn, (batch_size, images))).tolist() == [list(range(images))] * batch_size

@@ -7,7 +7,8 @@ from safetensors.torch import save_file
 from torch import nn
 
 from uiebench.errors import InputError
-from uiebench_enhancers.learned.weights import fetch_weights, load_tensors, read_weights
+from uiebench.tensor_files import read_tensors
+from uiebench_enhancers.learned.weights import fetch_weights, load_tensors
 
 
 def test_every_format_is_read_whatever_its_name(tmp_path):
@@ -16,7 +17,7 @@ def test_every_format_is_read_whatever_its_name(tmp_path):
     torch.save(tensors, tmp_path / "b.safetensors")
     torch.save(tensors, tmp_path / "c", _use_new_zipfile_serialization=False)
     for name, metadata in [("a.pth", {"note": "kept"}), ("b.safetensors", {}), ("c", {})]:
-        saved = read_weights(tmp_path / name)
+        saved = read_tensors(tmp_path / name)
         assert (saved.content["weight"].tolist(), saved.metadata) == ([0, 1, 2], metadata)
 
 
@@ -31,7 +32,7 @@ class Touches:
 def test_pickled_code_is_never_run(tmp_path):
     torch.save({"weight": Touches(tmp_path / "ran")}, tmp_path / "code.pth")
     with pytest.raises(InputError, match=r"code\.pth.*pickled code"):
-        read_weights(tmp_path / "code.pth")
+        read_tensors(tmp_path / "code.pth")
     assert not (tmp_path / "ran").exists()
 
 
@@ -41,7 +42,7 @@ def test_a_file_that_was_cut_short_is_named(tmp_path, save, kept):
     save({"weight": torch.ones(99)}, path := tmp_path / "cut")
     path.write_bytes(path.read_bytes()[:kept])
     with pytest.raises(InputError, match="cut: "):
-        read_weights(path)
+        read_tensors(path)
 
 
 def test_other_things_are_named(tmp_path):
@@ -49,7 +50,7 @@ def test_other_things_are_named(tmp_path):
     torch.save([1], tmp_path / "list")
     for path in (tmp_path / "page", tmp_path / "list", tmp_path / "absent", tmp_path):
         with pytest.raises(InputError, match=f"{path.name}: "):
-            read_weights(path)
+            read_tensors(path)
 
 
 @pytest.mark.parametrize(
@@ -91,4 +92,4 @@ def test_hub_ids_name_a_repository_and_a_file(monkeypatch):
 @pytest.mark.slow
 def test_a_real_download():
     path = fetch_weights("hf:timm/resnet18.a1_in1k/model.safetensors")
-    assert read_weights(path).content["conv1.weight"].shape == (64, 3, 7, 7)
+    assert read_tensors(path).content["conv1.weight"].shape == (64, 3, 7, 7)

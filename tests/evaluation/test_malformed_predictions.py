@@ -11,7 +11,7 @@ from pycocotools import mask as rle
 from uiebench.data import Dataset, Detections, Objects, Record
 from uiebench.errors import InputError
 from uiebench.evaluation import evaluate
-from uiebench.evaluation.run_lengths import pixels_covered
+from uiebench.run_lengths import pixels_covered
 
 MASK = np.eye(6, 8, dtype=np.uint8)
 RUNS = rle.encode(np.asfortranarray(MASK))

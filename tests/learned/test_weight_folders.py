@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from uiebench.errors import InputError
-from uiebench_enhancers.learned.weights import fetch_weights, read_weights
+from uiebench.tensor_files import read_tensors
+from uiebench_enhancers.learned.weights import fetch_weights
 
 
 def folder_of(root, *names):
@@ -40,4 +41,4 @@ def test_a_score_saved_by_either_numpy_is_read(tmp_path, module):
     with zipfile.ZipFile(tmp_path / "new") as new, zipfile.ZipFile(tmp_path / "saved", "w") as saved:
         for name in new.namelist():
             saved.writestr(name, new.read(name).replace(b"numpy._core.", module))
-    assert read_weights(tmp_path / "saved").content == {"psnr": 22.5}
+    assert read_tensors(tmp_path / "saved").content == {"psnr": 22.5}

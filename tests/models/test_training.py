@@ -104,7 +104,7 @@ def test_images_without_objects_can_be_trained_on(trial, scenes, name, device):
 @pytest.mark.parametrize("name", [*LOOPS, "yolo-nas"])
 def test_weights_are_only_evaluated_with_no_steps_and_trained_on_with_some(trial, tmp_path, name):
     source = trial(name).fit(seed=1)
-    torch.save({"state_dict": load_file(source.weights)}, tmp_path / "mine.pth")
+    torch.save({"state_dict": load_file(source.weights), "best": np.float64(0.5)}, tmp_path / "mine.pth")
     assert trial(name, weights=tmp_path / "mine.pth", steps=0).fit().differing(source) == []
     further = trial(name, weights=source.weights).fit()
     assert further.differing(source)
@@ -127,7 +127,7 @@ def test_a_checkpoint_runs_no_code(trial, tmp_path, name):
             return open, (str(tmp_path / "sprung"), "w")
 
     torch.save({"state_dict": {}, "meta": Trap()}, tmp_path / "trap.pth")
-    with pytest.raises(InputError, match="unsafe"):
+    with pytest.raises(InputError, match="pickled code"):
         trial(name, weights=tmp_path / "trap.pth").fit()
     assert not (tmp_path / "sprung").exists()
 

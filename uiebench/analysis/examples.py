@@ -15,7 +15,7 @@ import pandas as pd
 import xxhash
 
 from uiebench.analysis.examples_files import Box, ExampleFiles, Json
-from uiebench.data import Dataset, Record
+from uiebench.data import Record
 from uiebench.evaluation import load_counts, load_predictions
 from uiebench.outputs import OutputFolder
 from uiebench.results import read_table
@@ -53,10 +53,6 @@ def _comparison(trial: Trial) -> tuple[str, str]:
     return trial.model, trial.protocol
 
 
-def _shown_split(dataset: Dataset) -> str:
-    return "test" if "test" in dataset.splits else next(iter(dataset.splits))
-
-
 def _text(name: str) -> str:
     """As the tables hold it, for a file name that is not valid Unicode."""
     return name.encode(errors="backslashreplace").decode()
@@ -68,7 +64,7 @@ class _Scenes:
     def __init__(self, study: Study, name: str, files: ExampleFiles, quality: pd.DataFrame) -> None:
         self.name, self.dataset, self.files = name, study.datasets[name], files
         self.arms = [arm.name for arm in study.arms]
-        split = _shown_split(self.dataset)
+        split = self.dataset.shown_split
         self.records = self.dataset.splits[split]
         self.position = {_text(record.name): index for index, record in enumerate(self.records)}
         self._pictures = {arm: study.pictures.get((name, arm)) for arm in self.arms}

@@ -1,6 +1,5 @@
 """Finding files, and pairing them by name."""
 
-import os
 import posixpath
 import unicodedata
 from collections import defaultdict
@@ -8,22 +7,14 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from uiebench.errors import InputError, some
-from uiebench.images import SUFFIXES, is_debris
+from uiebench.files import file_names, is_debris
+from uiebench.images import SUFFIXES
 
 
 def files_in(folder: Path, suffixes: Collection[str] = SUFFIXES, *, recursive: bool = True) -> list[str]:
-    """The names of the files below a folder, sorted, with forward slashes and without hidden files.
-
-    Names are plain strings because making a `Path` of each costs more than the listing.
-    """
     if not folder.is_dir():
         raise InputError(f"{folder}: expected a folder.")
-    names, start = [], len(str(folder).rstrip(os.sep)) + 1
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if recursive and not is_debris(name)]
-        prefix = parent[start:].replace(os.sep, "/") + "/" if parent[start:] else ""
-        names += [prefix + name for name in files if not is_debris(name) and suffix_of(name) in suffixes]
-    return sorted(names)
+    return file_names(folder, suffixes, recursive=recursive)
 
 
 def images_in(folder: Path) -> list[str]:
@@ -57,10 +48,6 @@ def require(folder: Path, *names: str) -> Path:
     if not (found := child(folder, *names)):
         raise InputError(f"{folder}: expected {' or '.join(names)} in this folder.")
     return found
-
-
-def suffix_of(name: str) -> str:
-    return name[name.rfind(".") :].lower() if "." in name else ""
 
 
 def stem_of(name: str) -> str:

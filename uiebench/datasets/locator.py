@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from uiebench.datasets.folders import folded, stem_of, suffix_of
+from uiebench.datasets.folders import folded, stem_of
 from uiebench.errors import InputError, some
+from uiebench.files import suffix_of
 from uiebench.images import SUFFIXES
 
 

@@ -11,6 +11,7 @@ from PIL import ExifTags, ImageOps
 from uiebench.data import IGNORE
 from uiebench.datasets.orientation import upright
 from uiebench.errors import InputError, some
+from uiebench.histogram import level_counts
 from uiebench.images import Mask, Size, open_image, read_image, size_of
 
 Rgb = tuple[int, int, int]
@@ -56,7 +57,7 @@ class IndexMask(MaskFile):
 
     def decode(self) -> tuple[Mask, tuple[str, ...]]:
         stored = read_indices(self.path)
-        present = np.flatnonzero(cv2.calcHist([stored], [0], None, [256], [0, 256]))
+        present = np.flatnonzero(level_counts(stored))
         if unknown := sorted(set(present.tolist()) - {*self.values, IGNORE}):
             raise InputError(
                 f"{self.path}: no class has the value {some(unknown)}."

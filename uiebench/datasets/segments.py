@@ -47,26 +47,14 @@ def _run_lengths(written: dict[str, Any], size: Size) -> Rle:
 def check_segment(segment: Segment, size: Size) -> None:
     """Refuses what would make pycocotools hang, or read or allocate memory without bound."""
     if isinstance(segment, dict):
-        runs = _decompressed(segment["counts"])
-        if runs.sum() != size[0] * size[1] or runs.min() < 0:
+        from uiebench.run_lengths import pixels_covered  # Numba is slow to import.
+
+        if (covered := pixels_covered(np.frombuffer(segment["counts"], np.uint8))) < 0:
+            raise ValueError("a run-length mask is damaged")
+        if covered != size[0] * size[1]:
             raise ValueError("a run-length mask does not add up to the image's size")
     elif not all((np.abs(np.array(polygon, float)) < 10 * max(size)).all() for polygon in segment):
         raise ValueError("a polygon has a point far outside the image")
-
-
-def _decompressed(counts: bytes) -> np.ndarray:
-    """Each run is signed, five bits a character, and from the fourth on relative to the run two before."""
-    digits = np.frombuffer(counts, np.uint8).astype(np.int64) - ord("0")
-    last = np.flatnonzero(digits < 32)
-    if not len(last) or last[-1] != len(digits) - 1 or digits.min() < 0 or digits.max() > 63:
-        raise ValueError("a run-length mask is damaged")
-    lengths = np.diff(last, prepend=-1)
-    first = last - lengths + 1
-    digits &= 31
-    digits[last] -= 2 * (digits[last] & 16)
-    runs = np.add.reduceat(digits << 5 * (np.arange(len(digits)) - np.repeat(first, lengths)), first)
-    runs[1::2], runs[2::2] = runs[1::2].cumsum(), runs[2::2].cumsum()
-    return runs
 
 
 def as_rle(segment: Segment, size: Size) -> Rle:

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-import cv2
-import numpy as np
-
 from uiebench.data import IGNORE, Record
 from uiebench.datasets.duplicates import fingerprint
 from uiebench.datasets.mask_files import MaskFile
 from uiebench.datasets.segments import check_segment
 from uiebench.errors import InputError
+from uiebench.histogram import level_counts
 from uiebench.images import Size, pixel_hash, read_header, read_image, size_of
 
 
@@ -57,11 +55,7 @@ def _with_mask(found: Survey, record: Record, class_count: int) -> Survey:
         mask, repairs = record.mask.read_with_repairs(record.size)
     else:
         mask, repairs = record.read_mask(), ()
-    # OpenCV counts in single precision, which is exact up to 16 million pixels.
-    blocks = np.array_split(mask.ravel(), mask.size // 2**24 + 1)
-    counts = np.sum(
-        [cv2.calcHist([each], [0], None, [256], [0, 256]) for each in blocks], 0, np.int64
-    ).ravel()
+    counts = level_counts(mask)
     if counts[class_count:IGNORE].any():
         raise InputError(f"{record.path}: its mask holds values beyond the {class_count} classes.")
     pixels = tuple(counts[:class_count].tolist())

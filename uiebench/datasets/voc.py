@@ -10,12 +10,13 @@ from xml.etree import ElementTree
 
 from uiebench.data import Dataset, Record
 from uiebench.datasets.findings import Findings
-from uiebench.datasets.folders import child, names_below_common_folder, stem_of, suffix_of
+from uiebench.datasets.folders import child, names_below_common_folder, stem_of
 from uiebench.datasets.label_files import class_name, read_bytes, read_lines
 from uiebench.datasets.locator import Locator
 from uiebench.datasets.objects import Parsed, to_objects
 from uiebench.datasets.voc_files import VocFiles, pair_files
 from uiebench.errors import InputError, did_you_mean
+from uiebench.files import suffix_of
 from uiebench.images import Size, read_header
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")

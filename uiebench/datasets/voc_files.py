@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from uiebench.datasets.folders import base_of, files_in, folded, folder_of, stem_of, suffix_of
+from uiebench.datasets.folders import base_of, files_in, folded, folder_of, stem_of
 from uiebench.errors import InputError, some
+from uiebench.files import suffix_of
 from uiebench.images import SUFFIXES
 
 _IMAGE_FOLDERS = frozenset({"jpegimages", "images", "image", "imgs", "img"})

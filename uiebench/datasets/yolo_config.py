@@ -9,10 +9,11 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError
 
 from uiebench.datasets.findings import Findings
-from uiebench.datasets.folders import child, files_in, suffix_of
+from uiebench.datasets.folders import child, files_in
 from uiebench.datasets.label_files import read_bytes, read_lines
 from uiebench.datasets.locator import Locator
 from uiebench.errors import InputError, some
+from uiebench.files import suffix_of
 
 _NULLS = ("", "~", "null", "Null", "NULL", "None")
 _USUAL_FOLDERS = {"train": ("train",), "val": ("val", "valid"), "test": ("test",)}

@@ -80,7 +80,7 @@ def _detections(found: object, record: Record, class_count: int, *, with_masks: 
 
 
 def _run_lengths(mask: object, record: Record) -> Rle:
-    from uiebench.evaluation.run_lengths import pixels_covered
+    from uiebench.run_lengths import pixels_covered
 
     width, height = record.size
     if not isinstance(mask, dict) or not isinstance(mask.get("counts"), bytes | str):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from uiebench.histogram import level_counts
 from uiebench.images import Image
-from uiebench.quality.histogram import level_counts
 
 _LEVELS = 3
 # UCIQE ignores 1% of pixels at each end, so a few specks leave a flat image's high score as it is.
@@ -12,5 +12,5 @@ _SHARE = 0.98
 
 def is_blank(image: Image) -> bool:
     """Whether, in every channel, 98% of the pixels lie within three neighbouring levels."""
-    channels = (level_counts(image[..., channel]) for channel in range(3))
+    channels = (level_counts(image, channel) for channel in range(3))
     return all(np.convolve(counts, np.ones(_LEVELS)).max() >= _SHARE * counts.sum() for counts in channels)

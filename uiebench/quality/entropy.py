@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
+from uiebench.histogram import level_counts
 from uiebench.images import Image
-from uiebench.quality.histogram import level_counts
 from uiebench.quality.planes import split, to_grey
 
 
@@ -15,6 +15,6 @@ def entropy(image: Image, *, variant: Literal["pooled", "grey"] = "pooled") -> f
     `pooled` counts all three channels in one histogram, as MATLAB does for a colour array.
     `grey` counts the grey image.
     """
-    counts = level_counts(image if variant == "pooled" else to_grey(*split(image)))
+    counts = level_counts(image.reshape(len(image), -1) if variant == "pooled" else to_grey(*split(image)))
     shares = counts[counts > 0] / counts.sum()
     return float(shares @ np.log2(1 / shares))

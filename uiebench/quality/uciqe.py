@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from uiebench.histogram import level_counts
 from uiebench.images import Image
-from uiebench.quality.histogram import level_counts
 from uiebench.quality.kernel import kernel
 from uiebench.quality.lab import to_lab_d50
 from uiebench.quality.planes import Plane, split
@@ -44,17 +44,17 @@ def terms(image: Image, variant: Variant) -> Terms:
     return Terms(spread, contrast, saturation)
 
 
-def _percentile_span(counts: NDArray[np.float64]) -> int:
+def _percentile_span(counts: NDArray[np.int64]) -> int:
     """The bins from the 1st percentile to the 99th."""
     shares = counts.cumsum() / counts.sum()
     return int(np.argmax(shares >= 0.99) - np.argmax(shares > 0.01))
 
 
-def _absolute_contrast(counts: NDArray[np.float64]) -> float:
+def _absolute_contrast(counts: NDArray[np.int64]) -> float:
     return _percentile_span(counts) / 255 or 1.0
 
 
-def _relative_contrast(counts: NDArray[np.float64]) -> float:
+def _relative_contrast(counts: NDArray[np.int64]) -> float:
     levels = np.flatnonzero(counts)
     return _percentile_span(np.histogram(levels / 255, 65536, weights=counts[levels])[0]) / 65535
 

@@ -2,9 +2,6 @@
 
 import os
 import re
-import signal
-import threading
-import time
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -17,6 +14,7 @@ import orjson
 import xxhash
 
 from uiebench.outputs import OutputFolder
+from uiebench.processes import follow
 from uiebench.report import words
 from uiebench.report.folder import Results
 from uiebench.report.kinds import KINDS
@@ -100,7 +98,7 @@ def _drawn(figures: Sequence[Figure], workers: int) -> Generator[tuple[bytes, by
         return
     import loky
 
-    pool = loky.ProcessPoolExecutor(workers, initializer=_follow, initargs=(os.getpid(),))
+    pool = loky.ProcessPoolExecutor(workers, initializer=follow, initargs=(os.getpid(),))
     try:
         # Not `pool.map`, whose cancelled futures make loky's shutdown fail.
         for future in [pool.submit(_draw, each) for each in figures]:
@@ -113,15 +111,3 @@ def _draw(drawn: Figure) -> tuple[bytes, bytes]:
     from uiebench.report.drawing.render import render
 
     return render(KINDS[drawn.kind].drawing, drawn.titles, drawn.data)
-
-
-def _follow(parent: int) -> None:
-    """Leaves Ctrl-C to the parent, and ends this worker if the parent is killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()

@@ -10,9 +10,8 @@ import pandas as pd
 
 from uiebench.errors import InputError
 from uiebench.results import read_table
-from uiebench.study import FORMAT_VERSION
+from uiebench.study import FORMAT_VERSION, MANIFEST
 
-MANIFEST = "manifest.json"
 EXAMPLES = "examples/index.json"
 _MANIFEST_KEYS = ("name", "arms", "metrics", "datasets", "models", "protocols", "seeds", "failures", "notes")
 

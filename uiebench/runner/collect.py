@@ -90,7 +90,7 @@ def _quality(plan: Plan, finished: Finished) -> "pd.DataFrame":
 def _pictures(finished: Finished) -> Mapping[tuple[str, str], Any]:
     pictures = {}
     for branch in shown_branches(finished):
-        version, split = branch.version(), branch.data.shown_split
+        version, split = branch.version(), branch.data.dataset.shown_split
         pairs = zip(version.pictures(split), version.items[split], strict=True)
         pictures[branch.data.name, branch.arm.name] = [
             each if version.has_file(item) else None for each, item in pairs

@@ -100,7 +100,9 @@ def _evict(branch: Branch) -> None:
 async def restore_examples(finished: Finished) -> None:
     """Makes again any pruned pixels that the report would show, unless space is short."""
     if not finished.evicted:
-        shown = (branch.version().make({branch.data.shown_split}) for branch in shown_branches(finished))
+        shown = (
+            branch.version().make({branch.data.dataset.shown_split}) for branch in shown_branches(finished)
+        )
         await asyncio.gather(*map(_failure_of, shown))
 
 

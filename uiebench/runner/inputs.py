@@ -3,7 +3,6 @@
 import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 from uiebench.data import Dataset, Record
@@ -35,10 +34,6 @@ class Data:
     _items: dict[str, list[Item]] = field(default_factory=dict, init=False)
     _for_task: dict[Task, Dataset] = field(default_factory=dict, init=False)
     _label_keys: dict[tuple[Task, str], str] = field(default_factory=dict, init=False)
-
-    @cached_property
-    def shown_split(self) -> str:
-        return "test" if "test" in self.dataset.splits else next(iter(self.dataset.splits))
 
     def for_task(self, task: Task) -> Dataset:
         if task not in self._for_task:

@@ -16,8 +16,6 @@ from uiebench.runner.plan import Plan
 from uiebench.runner.session import Session
 from uiebench.study import FORMAT_VERSION, Study
 
-MANIFEST = "manifest.json"
-
 
 def manifest(session: Session, plan: Plan, finished: Finished, study: Study) -> dict[str, Any]:
     suite = session.suite

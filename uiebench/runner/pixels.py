@@ -187,6 +187,8 @@ class Version:
     def evict(self) -> None:
         """Frees the files but for a few for the report. Hashes and scores stay."""
         if not self.uses_originals:
-            shown = [item for item in self.items[self.data.shown_split] if item.row in self.ledger.rows]
+            shown = [
+                item for item in self.items[self.data.dataset.shown_split] if item.row in self.ledger.rows
+            ]
             examples = shown[:: max(8, len(shown) // _EXAMPLES_KEPT)]
             self.session.store.remove(self.folder, keep=frozenset(map(self.path, examples)))

@@ -8,10 +8,9 @@ import pandas as pd
 
 from uiebench.outputs import OutputFolder
 from uiebench.runner.flow import Finished
-from uiebench.runner.manifest import MANIFEST
 from uiebench.runner.session import Session
 from uiebench.signature import module_path
-from uiebench.study import Study
+from uiebench.study import MANIFEST, Study
 
 MAIN_FILES = (
     MANIFEST,
@@ -34,7 +33,7 @@ def study_key(session: Session, study: Study, manifest: dict[str, Any], finished
         session.sources.of_module("uiebench.results"),
         pd.util.hash_pandas_object(study.quality).to_numpy(),
         [(trial.counts.parent.name, trial.fixed) for trial in study.trials],
-        [branch.version().key(branch.data.shown_split) for branch in finished.branches],
+        [branch.version().key(branch.data.dataset.shown_split) for branch in finished.branches],
         [
             record.group
             for dataset in study.datasets.values()

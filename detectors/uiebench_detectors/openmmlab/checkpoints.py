@@ -1,9 +1,5 @@
 """Reading the checkpoints that mmengine writes."""
 
-from contextlib import AbstractContextManager
-
-import torch
-
 _BESIDE_THE_WEIGHTS = (
     "mmengine.logging.history_buffer.HistoryBuffer",
     "builtins.getattr",
@@ -21,6 +17,5 @@ class _Ignored:
         pass
 
 
-def skipping_logs() -> AbstractContextManager[None]:
-    """mmengine pickles its training log with the weights. Inside this block, those objects are not built."""
-    return torch.serialization.safe_globals([(_Ignored, name) for name in _BESIDE_THE_WEIGHTS])
+LOGS = [(_Ignored, name) for name in _BESIDE_THE_WEIGHTS]
+"""mmengine pickles its training log with the weights. Given these, torch does not build those objects."""

@@ -23,7 +23,7 @@ from uiebench.images import Size, resize, size_of
 from uiebench.options import Task, Training
 from uiebench.plugins import Run, TrainSplit
 from uiebench.torch_support import reproducible, resolve_device
-from uiebench_detectors.openmmlab.checkpoints import skipping_logs
+from uiebench_detectors.openmmlab.checkpoints import LOGS
 from uiebench_detectors.openmmlab.configs import Node, Scope
 from uiebench_detectors.openmmlab.recipe import Recipe
 from uiebench_detectors.openmmlab.runner import optimise, quiet_logger, seed_all
@@ -55,8 +55,7 @@ class MmModel(ABC):
             network = self.build(len(self.classes), self.training.pretrained and start is None)
             if start is not None:
                 renewable = self._class_layers(network) if run.steps and not run.start else ()
-                with skipping_logs():
-                    self.notes += load_weights(network, read_weights(start), self.classes, renewable)
+                self.notes += load_weights(network, read_weights(start, LOGS), self.classes, renewable)
             if run.steps:
                 samples = Samples(train, self.task, self.recipe(run.steps))
                 network.to(resolve_device(self.training.device))

@@ -11,11 +11,10 @@ import torch
 from mmengine.runner import load_checkpoint
 
 from uiebench.errors import InputError, some
-from uiebench_detectors.openmmlab.checkpoints import skipping_logs
+from uiebench_detectors.encoders import WITHOUT_PRETRAINED
+from uiebench_detectors.openmmlab.checkpoints import LOGS
 from uiebench_detectors.openmmlab.configs import Node, nodes, type_of
 from uiebench_detectors.openmmlab.model import initialised
-
-_ADVICE = "Give `weights`, or set `pretrained: false` to start from random ones."
 
 
 def _places(config: Node) -> Iterator[tuple[Node, str]]:
@@ -68,18 +67,23 @@ def pretrained_network(path: Path, config: Node) -> Any:
         initialised(without_checkpoints(config["model"]))  # A fault of the model's own is raised as that.
         cause = f"{type(error).__name__}: {' '.join(str(error).split()):.300}"
         raise InputError(
-            f"{path}: cannot get the pretrained weights {some(named)} ({cause}). {_ADVICE}"
+            f"{path}: cannot get the pretrained weights {some(named)} ({cause}). {WITHOUT_PRETRAINED}"
         ) from error
     # mmengine only logs a checkpoint that fits nothing. What was loaded is what two networks agree on.
     pairs = zip(network.parameters(), twin.parameters(), strict=True)
     if not any(own.ndim == 4 and own.std() > 0 and torch.equal(own, other) for own, other in pairs):
-        raise InputError(f"{path}: the weights in {some(named)} fit no layer of this model. {_ADVICE}")
+        raise InputError(
+            f"{path}: the weights in {some(named)} fit no layer of this model. {WITHOUT_PRETRAINED}"
+        )
     return network
 
 
 def _started(config: Node) -> Any:
     # mmengine would fall back on unpickling anything.
-    with patch.dict(os.environ, TORCH_FORCE_WEIGHTS_ONLY_LOAD="1"), skipping_logs():
+    with (
+        patch.dict(os.environ, TORCH_FORCE_WEIGHTS_ONLY_LOAD="1"),
+        torch.serialization.safe_globals(list(LOGS)),
+    ):
         if not config.get("load_from"):
             return initialised(config["model"])
         network = initialised(without_checkpoints(config["model"]))

@@ -4,12 +4,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from uiebench.histogram import level_counts
 from uiebench.images import Image
 from uiebench.options import Annotated, Field, Fraction, Positive
 from uiebench_enhancers.operations.balance import stretch_spread
 from uiebench_enhancers.operations.colour import lab_to_rgb, rgb_to_lab, to_uint8
 from uiebench_enhancers.operations.equalisation import adaptive_equalise
-from uiebench_enhancers.operations.histograms import LEVELS, histogram
+from uiebench_enhancers.operations.histograms import LEVELS
 from uiebench_enhancers.operations.sharpening import gaussian_blur
 
 
@@ -47,7 +48,7 @@ def enhance(
 
 def _specify(plane: NDArray[np.uint8], darkest: int, brightest: int) -> NDArray[np.float32]:
     """Histogram specification with the arctangent weights of Fu et al. (ICIP 2014)."""
-    weights = histogram(plane) * np.arctan(LEVELS)
+    weights = level_counts(plane) * np.arctan(LEVELS)
     # Each level takes the middle of its share, or a plain background would go to the top.
     shares = (weights.cumsum() - weights / 2) / weights.sum()
     levels = np.arange(darkest, brightest + 1)

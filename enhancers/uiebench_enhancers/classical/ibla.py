@@ -9,12 +9,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from uiebench.histogram import level_counts
 from uiebench.images import Image
 from uiebench.options import Annotated, Count, Field, Positive
 from uiebench_enhancers.operations.colour import luma
 from uiebench_enhancers.operations.filters import colour_guided_filter, local_max
 from uiebench_enhancers.operations.haze import remove_haze
-from uiebench_enhancers.operations.histograms import colours_at_largest, histogram, stretch
+from uiebench_enhancers.operations.histograms import colours_at_largest, stretch
 from uiebench_enhancers.operations.matting import matting_filter
 from uiebench_enhancers.operations.morphology import fill_holes
 
@@ -85,7 +86,7 @@ def _background_light(
         colours_at_largest(image, -sharpness, grey.size // 1000, "last-by-column").mean(axis=0),
     ]
     bright = np.array(
-        [_switch(histogram(image, channel)[128:].sum() / grey.size, 0.2) for channel in range(3)]
+        [_switch(level_counts(image, channel)[128:].sum() / grey.size, 0.2) for channel in range(3)]
     )
     return bright * np.max(candidates, axis=0) + (1 - bright) * np.min(candidates, axis=0)
 

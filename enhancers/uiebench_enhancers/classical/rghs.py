@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from uiebench.histogram import level_counts
 from uiebench.images import Image
 from uiebench.options import Annotated, Field, Positive
 from uiebench_enhancers.operations.colour import by_strips, lab_to_rgb, rgb_to_lab
-from uiebench_enhancers.operations.histograms import LEVELS, apply_tables, histogram, stretch, trimmed_range
+from uiebench_enhancers.operations.histograms import LEVELS, apply_tables, stretch, trimmed_range
 
 # Keeps a value that should be whole, such as white's lightness of 100, from being truncated to the one below.
 _ROUND_OFF = 2e-5
@@ -34,7 +35,7 @@ def enhance(
     """
     tables = []
     for channel in range(3):
-        low, high = np.flatnonzero(histogram(image, channel))[[0, -1]]
+        low, high = np.flatnonzero(level_counts(image, channel))[[0, -1]]
         tables.append((LEVELS - low) * 255 // (high - low) if low < high else LEVELS)
     reorder = _swapped if swap_red_blue else np.asarray
     lab = rgb_to_lab(reorder(apply_tables(image, tables)))

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from uiebench.histogram import level_counts
 from uiebench.images import Image
 from uiebench.options import Fraction
-from uiebench_enhancers.operations.histograms import LEVELS, apply_tables, histogram, quantiles, stretch
+from uiebench_enhancers.operations.histograms import LEVELS, apply_tables, quantiles, stretch
 
 
 def enhance(image: Image, *, clip: Fraction = 0.005) -> Image:
@@ -17,7 +18,7 @@ def enhance(image: Image, *, clip: Fraction = 0.005) -> Image:
     Where clipping leaves a channel no range, the authors' code divides by zero and blanks it. Here it keeps
     its one remaining level, and an image with no range in any channel is returned as it is.
     """
-    counts = [histogram(image, channel) for channel in range(3)]
+    counts = [level_counts(image, channel) for channel in range(3)]
     sums = np.maximum(counts @ LEVELS, 1)
     shares = np.minimum(clip * sums.max() / sums, 0.5)
     ranges = [quantiles(count, [share, 1 - share]) for count, share in zip(counts, shares, strict=True)]

@@ -2,13 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from uiebench.errors import InputError, some
@@ -42,17 +39,6 @@ class Pairs:
         return Batch(
             to_tensor(raw, device), to_tensor(references, device), torch.from_numpy(masks).to(device).long()
         )
-
-
-def batch_indices(images: int, batch_size: int, seed: int, step: int) -> list[int]:
-    """Epochs are shuffled and laid end to end, so every batch is full and no image is left out."""
-    places = (divmod(place, images) for place in range(step * batch_size, (step + 1) * batch_size))
-    return [int(_order(images, seed, epoch)[place]) for epoch, place in places]
-
-
-@lru_cache(maxsize=2)
-def _order(images: int, seed: int, epoch: int) -> NDArray[np.int64]:
-    return np.random.default_rng([seed, epoch]).permutation(images)
 
 
 def find_references(names: Sequence[str], folder: Path) -> list[Path]:

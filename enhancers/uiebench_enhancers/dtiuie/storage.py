@@ -11,11 +11,12 @@ from uiebench.errors import InputError
 from uiebench.files import write_atomically
 from uiebench.options import Weights
 from uiebench.plugins import TRAINED_ON
+from uiebench.tensor_files import Saved, read_tensors
 from uiebench_enhancers.dtiuie import authors
 from uiebench_enhancers.dtiuie.architecture import Architecture
 from uiebench_enhancers.dtiuie.network import Network
 from uiebench_enhancers.learned.convolution import accelerate
-from uiebench_enhancers.learned.weights import Saved, fetch_weights, load_tensors, read_weights
+from uiebench_enhancers.learned.weights import fetch_weights, load_tensors
 
 FORMAT_KEY, FORMAT_VERSION = "dti_uie_format", "1"
 
@@ -33,7 +34,7 @@ def save_network(network: Network, path: Path, trained_on: Iterable[str], **note
 def load_network(weights: Weights, priors_from: str = "model_SA") -> Network:
     """From our own file or the authors' checkpoint: on the CPU, ready to enhance."""
     path = fetch_weights(weights)
-    saved = read_weights(path)
+    saved = read_tensors(path)
     if authors.ENHANCER_KEY in saved.content:
         architecture, tensors = authors.convert(saved.content, priors_from, path)
     else:

@@ -8,13 +8,14 @@ from typing import Literal
 
 import torch
 
+from uiebench.draws import draws
 from uiebench.errors import InputError
 from uiebench.options import Count, Device, Fraction, InputSize, Positive
 from uiebench.plugins import Run, TrainSplit
 from uiebench.torch_support import Checkpoint, reproducible, resolve_device, seed_torch
 from uiebench_enhancers.dtiuie.architecture import PRESETS, STRIDE, Architecture
 from uiebench_enhancers.dtiuie.history import Losses, write_samples
-from uiebench_enhancers.dtiuie.pairs import Pairs, batch_indices
+from uiebench_enhancers.dtiuie.pairs import Pairs
 from uiebench_enhancers.dtiuie.stages import Recipe, Stages
 from uiebench_enhancers.dtiuie.storage import save_network
 
@@ -129,8 +130,8 @@ def _take_steps(stages: Stages, pairs: Pairs, batch_size: int, run: Run) -> Loss
     checkpoint = Checkpoint(run.scratch / "checkpoint.pt", losses=history, **stages.parts())
     for step in range(checkpoint.restore(), steps):
         seed_torch(run.seed, step)
-        batch = pairs.batch(batch_indices(len(pairs.raw), batch_size, run.seed, step), stages.device)
-        losses = stages.step(batch, step)
+        images = [draw.image for draw in draws(run.seed, step, len(pairs.raw), batch_size)]
+        losses = stages.step(pairs.batch(images, stages.device), step)
         if broken := [name for name, loss in losses.items() if not math.isfinite(loss)]:
             raise FloatingPointError(
                 f"dti-uie: the {broken[0]} loss is not finite at step {step + 1}. Lower `learning_rate`."

@@ -10,8 +10,9 @@ from torch import Tensor, nn
 
 from uiebench.errors import InputError, did_you_mean, some
 from uiebench.options import Count, Device, InputSize, Weights
+from uiebench.tensor_files import read_tensors
 from uiebench_enhancers.external.checkout import Checkout
-from uiebench_enhancers.learned.weights import fetch_weights, load_tensors, read_weights
+from uiebench_enhancers.learned.weights import fetch_weights, load_tensors
 from uiebench_enhancers.learned.wrapper import Wrapper
 
 
@@ -97,7 +98,7 @@ class TorchClass(Wrapper):
 
 
 def _load(module: nn.Module, path: Path, key: str | None) -> None:
-    wanted, content = module.state_dict(), read_weights(path).content
+    wanted, content = module.state_dict(), read_tensors(path).content
     groups = {name: _as_named_in(wanted, tensors) for name, tensors in _groups(content, "")}
     if key is None:
         overlaps = {name: len(wanted.keys() & tensors.keys()) for name, tensors in groups.items()}

@@ -10,8 +10,9 @@ from torch import Tensor
 
 from uiebench.errors import InputError
 from uiebench.options import Weights
+from uiebench.tensor_files import read_tensors
 from uiebench_enhancers.learned.layers import Conv, InstanceNorm
-from uiebench_enhancers.learned.weights import fetch_parts, fetch_weights, read_weights
+from uiebench_enhancers.learned.weights import fetch_parts, fetch_weights
 
 _NESTED_UNDER = ("net", "state_dict")
 
@@ -65,7 +66,7 @@ def open_parts(method: str, weights: Weights, *stems: str) -> list[Checkpoint]:
 
 
 def _read(method: str, path: Path) -> Checkpoint:
-    content = read_weights(path).content
+    content = read_tensors(path).content
     state = next((content[key] for key in _NESTED_UNDER if isinstance(content.get(key), dict)), content)
     # DataParallel adds the prefix.
     return Checkpoint({str(name).removeprefix("module."): each for name, each in state.items()}, path, method)

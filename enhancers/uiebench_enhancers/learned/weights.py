@@ -1,43 +1,20 @@
-"""Finding a network's weights, on disk or on the Hugging Face Hub, and reading them without running code."""
+"""Finding a network's weights, on disk or on the Hugging Face Hub, and giving them to it."""
 
-import pickle
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
 
-import numpy as np
-import torch
-from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
 from uiebench.errors import InputError, some
-from uiebench.images import is_debris
+from uiebench.files import is_debris
 from uiebench.options import Weights
 
 SUFFIXES = (".safetensors", ".pth", ".pt", ".pkl", ".ckpt", ".bin")
 
-# Training scripts often save a score beside the weights, as a NumPy number. NumPy 1 pickles it by this name.
-_NUMPY_SCALAR = np.float64().__reduce__()[0]
-_NUMBERS: list[Any] = [
-    _NUMPY_SCALAR,
-    (_NUMPY_SCALAR, "numpy.core.multiarray.scalar"),
-    np.dtype,
-    *(type(np.dtype(kind)) for kind in ("float32", "float64", "int32", "int64")),
-]
-
 
 class _ChoiceError(InputError):
     """A folder or a repository holds no weights file, or several."""
-
-
-class Saved(NamedTuple):
-    """What a weights file holds."""
-
-    content: dict[str, Any]
-    """Tensors by name. A torch checkpoint may nest them."""
-    metadata: dict[str, str]
-    """Empty unless the file is safetensors."""
 
 
 def fetch_weights(weights: Weights, usual: str | None = None) -> Path:
@@ -93,31 +70,6 @@ def _only_weights(names: list[str], weights: Weights, usual: str | None) -> str:
         held = some(found) or "no weights file"
         raise _ChoiceError(f"{weights}: it holds {held}. Name one as {weights}/FILE.")
     return found[0]
-
-
-def read_weights(path: Path) -> Saved:
-    """A safetensors file or a torch checkpoint of plain values, whatever its name, on the CPU."""
-    try:
-        with path.open("rb") as file:
-            # Safetensors opens with the length of its JSON header, then that header.
-            if file.read(9)[8:] == b"{":
-                with safe_open(path, "pt") as tensors:
-                    return Saved(
-                        {name: tensors.get_tensor(name) for name in tensors.offset_keys()},
-                        tensors.metadata() or {},
-                    )
-            file.seek(0)
-            with torch.serialization.safe_globals(_NUMBERS):
-                content = torch.load(file, map_location="cpu", weights_only=True)
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the weights ({error.strerror or error}).") from None
-    except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, LookupError, ValueError):
-        raise InputError(
-            f"{path}: the file is damaged, is not weights, or holds pickled code, which is never run."
-        ) from None
-    if not isinstance(content, dict):
-        raise InputError(f"{path}: the file holds a {type(content).__name__}, not named weights.")
-    return Saved(content, {})
 
 
 def load_tensors(network: nn.Module, tensors: Mapping[str, Tensor], path: Path) -> None:

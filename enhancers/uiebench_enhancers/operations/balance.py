@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from uiebench.histogram import level_counts
 from uiebench.images import Image
-from uiebench_enhancers.operations.histograms import LEVELS, apply_tables, histogram, quantiles
+from uiebench_enhancers.operations.histograms import LEVELS, apply_tables, quantiles
 
 
 def channel_statistics(image: Image) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -16,7 +17,7 @@ def channel_statistics(image: Image) -> tuple[NDArray[np.float64], NDArray[np.fl
 
 def channel_quantiles(image: Image, fractions: ArrayLike) -> NDArray[np.float64]:
     """One row of three levels for each fraction."""
-    return np.transpose([quantiles(histogram(image, channel), fractions) for channel in range(3)])
+    return np.transpose([quantiles(level_counts(image, channel), fractions) for channel in range(3)])
 
 
 def stretch_channels(image: Image, lows: NDArray[np.float64], highs: NDArray[np.float64]) -> Image:

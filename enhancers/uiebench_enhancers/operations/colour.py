@@ -100,7 +100,7 @@ def decode_lab(coded: NDArray[np.uint8]) -> NDArray[np.float32]:
     return np.asarray(cv2.transform(coded.astype(np.float32), _LAB_DECODING))
 
 
-@njit(cache=True, error_model="numpy", fastmath={"contract"})
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 def _cube_roots(values: NDArray[np.float32]) -> None:
     """Lab's compression. Two Halley steps from a square root vectorise; the C library's cbrt does not."""
     for i in range(len(values)):
@@ -114,7 +114,7 @@ def _cube_roots(values: NDArray[np.float32]) -> None:
         )
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _cubes(values: NDArray[np.float32]) -> None:
     for i in range(len(values)):
         root = values[i]
@@ -123,7 +123,7 @@ def _cubes(values: NDArray[np.float32]) -> None:
         )
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _encode(linear: NDArray[np.float32], table: NDArray[np.uint8], levels: NDArray[np.uint8]) -> None:
     for i in range(len(linear)):
         levels[i] = table[min(max(int(linear[i] * np.float32(65535) + np.float32(0.5)), 0), 65535)]

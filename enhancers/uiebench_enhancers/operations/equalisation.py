@@ -38,7 +38,7 @@ def adaptive_equalise(
     return equalised
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _count_tiles(padded: NDArray[np.uint8], limit: int, counts: NDArray[np.int64]) -> None:
     height, width = padded.shape[0] // len(counts), padded.shape[1] // len(counts)
     for row in range(len(counts)):
@@ -50,7 +50,7 @@ def _count_tiles(padded: NDArray[np.uint8], limit: int, counts: NDArray[np.int64
             _clip(tile, limit)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _clip(counts: NDArray[np.int64], limit: int) -> None:
     """Cuts a histogram at `limit` and deals out the excess: evenly, then the rest at regular steps."""
     excess = 0
@@ -70,7 +70,7 @@ def _clip(counts: NDArray[np.int64], limit: int) -> None:
         start = (start + 1) % 256
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _interpolate(
     plane: NDArray[np.uint8],
     tables: NDArray[np.float32],

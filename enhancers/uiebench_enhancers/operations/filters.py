@@ -105,7 +105,7 @@ def _boxes(planes: int, terms: list[tuple[int, int]], height: int, width: int, r
     )
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _filter_rows(
     pixels: NDArray[np.uint8],
     sources: Planes,
@@ -142,7 +142,7 @@ def _filter_rows(
                     out[x] = fit[0, x] * red[x] + fit[1, x] * green[x] + fit[2, x] * blue[x] + fit[3, x]
 
 
-@njit(cache=True, fastmath={"contract"})
+@njit(cache=True, nogil=True, fastmath={"contract"})
 def _move_to(boxes: _Boxes, y: int) -> None:
     """Adds the row that enters the window and takes off the one that leaves; for row 0, adds them all."""
     planes, terms, rows, columns, sums, means = boxes
@@ -166,7 +166,7 @@ def _move_to(boxes: _Boxes, y: int) -> None:
             _slide(sums[term - term % 4 :], means[term - term % 4 :])
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _slide(sums: Rows, means: Rows) -> None:
     """Running means along four rows at once, so that each addition need not wait for the last."""
     span = sums.shape[1] - means.shape[1]
@@ -185,7 +185,7 @@ def _slide(sums: Rows, means: Rows) -> None:
         means[0, x], means[1, x], means[2, x], means[3, x] = a, b, c, d
 
 
-@njit(cache=True, error_model="numpy", fastmath={"contract"})
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 def _fit_row(means: Rows, epsilon: float, fits: Planes, row: int) -> None:
     """Each window's ridge regression of each source on the colours: three slopes and an intercept."""
     for source in range(len(fits) // 4):

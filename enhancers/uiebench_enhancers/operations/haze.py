@@ -54,7 +54,7 @@ def remove_haze(
     return scene
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def _invert(
     levels: NDArray[np.uint8],
     light: NDArray[np.float64],

@@ -12,11 +12,6 @@ from uiebench.images import Image
 LEVELS = np.arange(256.0)
 
 
-def histogram(pixels: NDArray[np.uint8], channel: int = 0) -> NDArray[np.int64]:
-    """How often each of the 256 levels occurs in a plane, or in one channel of an image."""
-    return cv2.calcHist([pixels], [channel], None, [256], [0, 256]).ravel().astype(np.int64)
-
-
 def quantiles(counts: NDArray[np.int64], fractions: ArrayLike) -> NDArray[np.float64]:
     """Quantiles of the levels in a histogram, by MATLAB's midpoint rule (NumPy's `hazen`)."""
     cumulative = counts.cumsum()

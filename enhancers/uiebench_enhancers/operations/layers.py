@@ -45,7 +45,7 @@ def _packed_laplacian(height: int, width: int) -> Floats:
     return 4 * (np.sin(np.pi / height * down) ** 2 + np.sin(np.pi / width * across) ** 2)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _shrink(
     ahead: Floats,
     detail: Floats,
@@ -72,7 +72,7 @@ def _shrink(
             target[y, x] = slopes[y, x] - base + fine + (base_cut - fine_cut) * np.float32(1.5)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _adjoint_difference(field: Floats, result: Floats) -> None:
     for y in range(result.shape[0]):
         above, here, across, row = field[0, y - 1], field[0, y], field[1, y], result[y]

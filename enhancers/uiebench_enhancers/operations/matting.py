@@ -135,7 +135,7 @@ def _two_level(image: Image, stencil: Floats, offsets: NDArray[np.int64]) -> Cal
     return precondition
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _project(
     stencil: Floats, offsets: NDArray[np.int64], blocks: Blocks, shapes: Floats, band: NDArray[np.float64]
 ) -> None:
@@ -157,7 +157,7 @@ def _project(
                         column[i - j] += entry * shapes[high, j] * shapes[low, i]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _gather(values: Floats, blocks: Blocks, shapes: Floats, coarse: NDArray[np.float64]) -> None:
     for pixel in range(len(values)):
         block, value = blocks[pixel], np.float64(values[pixel])
@@ -165,7 +165,7 @@ def _gather(values: Floats, blocks: Blocks, shapes: Floats, coarse: NDArray[np.f
             coarse[block, shape] += value * shapes[pixel, shape]
 
 
-@njit(cache=True, fastmath={"contract", "reassoc"})
+@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
 def _spread(coarse: Floats, blocks: Blocks, shapes: Floats, values: Floats) -> None:
     for pixel in range(len(values)):
         block, total = blocks[pixel], values[pixel]
@@ -174,7 +174,7 @@ def _spread(coarse: Floats, blocks: Blocks, shapes: Floats, values: Floats) -> N
         values[pixel] = total
 
 
-@njit(cache=True, fastmath={"contract"})
+@njit(cache=True, nogil=True, fastmath={"contract"})
 def _multiply(stencil: Floats, offsets: NDArray[np.int64], padded: Floats, product: Floats) -> None:
     """The system times a vector that has the longest offset's worth of zeros at each end.
 
@@ -205,7 +205,7 @@ def _multiply(stencil: Floats, offsets: NDArray[np.int64], padded: Floats, produ
                 totals[i] += a[i] * p[i] + b[i] * q[i] + c[i] * r[i] + d[i] * s[i]
 
 
-@njit(cache=True, fastmath={"contract", "reassoc"})
+@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
 def _advance(length: float, direction: Floats, product: Floats, solution: Floats, residual: Floats) -> float:
     """Takes a step, and returns the new residual's squared norm."""
     step, total = np.float32(length), 0.0
@@ -216,7 +216,7 @@ def _advance(length: float, direction: Floats, product: Floats, solution: Floats
     return total
 
 
-@njit(cache=True, fastmath={"contract", "reassoc"})
+@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
 def _dot(first: Floats, second: Floats) -> float:
     """Unlike BLAS, it sums in double precision and in an order that no thread count changes."""
     total = 0.0

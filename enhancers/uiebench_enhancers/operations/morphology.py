@@ -22,7 +22,7 @@ def fill_holes(plane: NDArray[np.float32]) -> NDArray[np.float32]:
     return filled[2:-2, 2:-2].copy()
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _flood(
     levels: NDArray[np.float32], width: int, scale: float, links: NDArray[np.int32], heads: NDArray[np.int32]
 ) -> None:
@@ -49,7 +49,7 @@ def local_median(ranks: NDArray[np.uint16], window: int) -> NDArray[np.uint16]:
     return medians
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _slide_histogram(
     padded: NDArray[np.uint16], counts: NDArray[np.int32], medians: NDArray[np.uint16]
 ) -> None:

@@ -72,7 +72,7 @@ def _cubic_taps(length: int, new_length: int) -> tuple[NDArray[np.int64], Floats
     return np.pad(np.arange(length), 2, mode="symmetric")[taps + 2], weights.astype(np.float32)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _mix_columns(values: Floats, taps: NDArray[np.uint32], weights: Floats, mixed: Floats) -> None:
     for y in range(mixed.shape[0]):
         for x in range(mixed.shape[1]):
@@ -82,7 +82,7 @@ def _mix_columns(values: Floats, taps: NDArray[np.uint32], weights: Floats, mixe
             mixed[y, x] = total
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _add_rows(values: Floats, taps: NDArray[np.int64], weights: Floats, mixed: Floats) -> None:
     for y in range(mixed.shape[0]):
         a, b, c, d = values[taps[0, y]], values[taps[1, y]], values[taps[2, y]], values[taps[3, y]]

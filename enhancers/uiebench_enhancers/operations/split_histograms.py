@@ -5,14 +5,15 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from uiebench.histogram import level_counts
 from uiebench.images import Image
-from uiebench_enhancers.operations.histograms import LEVELS, apply_tables, histogram
+from uiebench_enhancers.operations.histograms import LEVELS, apply_tables
 
 
 def split_equalise(image: Image, find_split: Callable[[NDArray[np.int64]], int]) -> Image:
     """In each channel, spreads the levels up to the split evenly below it, and the others evenly above."""
     tables = []
-    for counts in (histogram(image, channel) for channel in range(3)):
+    for counts in (level_counts(image, channel) for channel in range(3)):
         if np.count_nonzero(counts) == 1:
             tables.append(LEVELS)
             continue

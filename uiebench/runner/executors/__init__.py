@@ -1,14 +1,11 @@
 """Executors only run jobs: on this machine, on Ray or on Slurm."""
 
-import os
+import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pkgutil import resolve_name
-from typing import NoReturn, Protocol, TypeVar
-
-import psutil
+from typing import Protocol, TypeVar
 
 from uiebench.errors import InputError
 from uiebench.registry import how_to_install
@@ -77,9 +74,7 @@ def unshared_store(store: Store, where: str) -> InputError:
     )
 
 
-def exit_with_children() -> NoReturn:
-    """Ends this process at once, and every program that it started."""
-    for child in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            child.kill()
-    os._exit(1)
+def unheeded(future: asyncio.Future[Result]) -> asyncio.Future[Result]:
+    """Keeps asyncio from logging the error of a job that nobody waits for any more."""
+    future.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return future

@@ -5,8 +5,6 @@ import os
 import re
 import signal
 import sys
-import threading
-import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -16,7 +14,8 @@ from multiprocessing import resource_tracker
 import loky
 
 from uiebench.errors import InputError
-from uiebench.runner.executors import ONE_THREAD, Needs, Result, WorkerLostError, exit_with_children
+from uiebench.processes import follow
+from uiebench.runner.executors import ONE_THREAD, Needs, Result, WorkerLostError, unheeded
 from uiebench.runner.executors.gpus import usable_gpus
 from uiebench.runner.store import Store
 from uiebench.schema import LocalExecutor
@@ -98,7 +97,7 @@ async def _run_in(worker: loky.ProcessPoolExecutor, call: Callable[[], Result]) 
         with _deaf_to_ctrl_c():
             running = asyncio.wrap_future(worker.submit(call))
         # Shielded, because loky cannot stop a pool whose job has been cancelled.
-        return await asyncio.shield(_unheeded(running))
+        return await asyncio.shield(unheeded(running))
     except loky.BrokenProcessPool as error:
         worker.shutdown(kill_workers=True)
         how = re.search(r"exit codes of the workers are \{(.*?)\}", str(error))
@@ -122,25 +121,12 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _unheeded(future: asyncio.Future[Result]) -> asyncio.Future[Result]:
-    """Keeps asyncio from logging the error of a job that nobody waits for any more."""
-    future.add_done_callback(lambda done: done.cancelled() or done.exception())
-    return future
-
-
 def _start_worker(gpu: str) -> loky.ProcessPoolExecutor:
     environment = ONE_THREAD | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {})
     return loky.ProcessPoolExecutor(1, env=environment, initializer=_become_worker, initargs=(os.getpid(),))
 
 
 def _become_worker(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C stops.
+    follow(parent)
     # loky would take importing torch for a leak, and restart the worker.
     loky.process_executor._MAX_MEMORY_LEAK_SIZE = 4 * 10**9
-    threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
-
-
-def _die_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    exit_with_children()

@@ -21,6 +21,7 @@ from uiebench.runner.executors import (
     Needs,
     Result,
     WorkerLostError,
+    unheeded,
     unshared_store,
 )
 from uiebench.runner.executors.gpus import usable_gpus
@@ -81,7 +82,7 @@ class Ray:
     @cached_property
     def _checked(self) -> asyncio.Future[list[None]]:
         working = (node for node in self._nodes if node["Resources"].get("CPU"))
-        return asyncio.gather(*map(self._check, working))
+        return unheeded(asyncio.gather(*map(self._check, working)))
 
     async def _check(self, node: dict[str, Any]) -> None:
         where = f"The Ray node {node['NodeManagerAddress']}"

@@ -15,7 +15,7 @@ from submitit import JobEnvironment
 from submitit.core.utils import UncompletedJobError
 from submitit.helpers import DelayedSubmission
 
-from uiebench.runner.executors import exit_with_children
+from uiebench.processes import exit_with_children
 
 
 class Heartbeat(threading.Thread):

@@ -1,6 +1,8 @@
 import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
 
-from uiebench_detectors.schedule import draws
+from uiebench.draws import draws
 
 
 def drawn(seed, records, copies=1, steps=30):
@@ -23,3 +25,9 @@ def test_every_copy_is_drawn_and_apart_from_mirroring():
     assert {image for image, _ in batch} == set(range(20))
     for side in (False, True):
         assert 0.45 < np.mean([image >= 10 for image, mirrored in batch if mirrored == side]) < 0.55
+
+
+@given(st.integers(1, 20), st.integers(1, 8), st.integers(0, 9))
+def test_every_epoch_holds_every_image_once(images, batch_size, seed):
+    drawn = [draw.image for step in range(images) for draw in draws(seed, step, images, batch_size)]
+    assert np.sort(np.reshape(drawn, (batch_size, images))).tolist() == [list(range(images))] * batch_size
