@@ -78,6 +78,12 @@ def test_init_writes_a_suite_that_checks_and_never_overwrites(project, cli):
     assert "exists already" in cli("init", status=2)
 
 
+def test_check_finds_a_misspelt_encoder(project, cli):
+    project.write_suite(models=[{"use": "fpn", "name": "mine", "encoder": "resnett18"}])
+    said = cli("check", "suite.yaml", status=2)
+    assert "The model 'mine': timm has no encoder 'resnett18'. Did you mean 'resnet18'?" in said
+
+
 def test_enhance_and_score_match_the_python_api_and_never_import_torch(project, cli):
     imported = cli("enhance", "clahe", "test/images", "out", "--set", "tiles=2", python=["-X", "importtime"])
     imported += cli(

@@ -8,8 +8,8 @@ def command(suite: SuiteFile, cache: Cache = None) -> None:
     """Validate a suite and audit its data, without training."""
     from rich.table import Table
 
+    from uiebench.runner.check import check_study
     from uiebench.runner.inputs import load_datasets
-    from uiebench.runner.plan import make_plan
     from uiebench.runner.session import open_session
     from uiebench.suite import load_suite
 
@@ -47,5 +47,5 @@ def command(suite: SuiteFile, cache: Cache = None) -> None:
                     f"- {finding.message}" + (f" ({some(finding.files, 10)})" if finding.files else ""),
                     soft_wrap=True,
                 )
-        make_plan(session, datasets)
+        session.wait_for(check_study(session, datasets))
     typer.echo("The suite is ready to run.")

@@ -20,6 +20,18 @@ def build_model(entry: Entry, task: Task, classes: tuple[str, ...]) -> Model:
 
 
 @dataclass(frozen=True)
+class TryModel:
+    """A model checks some options, such as an encoder's name, only once its framework is imported."""
+
+    entry: Entry
+    task: Task
+    classes: tuple[str, ...]
+
+    def __call__(self, status: Status) -> None:
+        build_model(self.entry, self.task, self.classes)
+
+
+@dataclass(frozen=True)
 class Train:
     entry: Entry
     task: Task
