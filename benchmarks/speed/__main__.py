@@ -7,10 +7,13 @@ except that `learned`, `dtiuie` and `downstream` use a GPU, and the clock, when 
 """
 
 import argparse
+import os
 from pathlib import Path
 
 from figures import Inputs, measure, table
 from timing import in_new_process
+
+from uiebench.runner.executors import ONE_THREAD
 
 AREAS = (
     "metrics",
@@ -38,6 +41,7 @@ def main() -> None:
     parser.add_argument("--peers", type=absolute, help="The authors' checkouts; see docs/speed.md.")
     parser.add_argument("--only", choices=AREAS, nargs="+", default=AREAS, metavar="AREA")
     given = parser.parse_args()
+    os.environ.update(ONE_THREAD)
     inputs, measured = Inputs(given.suim, given.peers), []
     for area in given.only:
         figures = in_new_process(measure, area, inputs)

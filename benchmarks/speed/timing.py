@@ -16,6 +16,7 @@ import cv2
 import numpy as np
 
 from uiebench.images import Image, encode
+from uiebench.runner.executors import ONE_THREAD
 
 Item = TypeVar("Item")
 
@@ -54,10 +55,11 @@ def in_decodes(function: Callable[[Image], object], images: Sequence[Image]) -> 
 
 
 def wall_seconds(*arguments: object, within: Path | None = None, **environment: str) -> float:
-    """Of a new Python process with these arguments, from its start to its exit."""
+    """Of a new Python process with these arguments, from its start to its exit. It may use every core."""
+    variables = {name: value for name, value in os.environ.items() if name not in ONE_THREAD} | environment
     start = time.perf_counter()
     command = [sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, cwd=within, env=os.environ | environment, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=within, env=variables, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(done.stdout + done.stderr)
     return time.perf_counter() - start

@@ -9,12 +9,12 @@ from uiebench.quality.kernel import kernel
 def enlarge(plane: NDArray[np.number], height: int, width: int) -> NDArray[np.float64]:
     """Keys' cubic with a = -0.5 and mirrored borders. Overshoot is kept."""
     enlarged = np.empty((height, width))
-    rows, columns = _taps(plane.shape[0], height), _taps(plane.shape[1], width)
+    rows, columns = cubic_taps(plane.shape[0], height), cubic_taps(plane.shape[1], width)
     _interpolate(plane.astype(np.int16), *rows, *columns, np.empty(plane.shape[1]), enlarged)
     return enlarged
 
 
-def _taps(old: int, new: int) -> tuple[NDArray[np.uint32], NDArray[np.float64]]:
+def cubic_taps(old: int, new: int) -> tuple[NDArray[np.uint32], NDArray[np.float64]]:
     """The four positions that each new position reads, and their weights."""
     centres = (np.arange(new)[:, None] + 0.5) * old / new - 0.5
     positions = np.floor(centres).astype(int) + np.arange(-1, 3)

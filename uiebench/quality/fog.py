@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy.io import loadmat
 
 from uiebench.quality.fog_features import patch_features
+from uiebench.quality.kernel import kernel
 from uiebench.quality.planes import Plane
 
 Floats = NDArray[np.float64]
@@ -41,16 +42,42 @@ def _mean_distance(features: Floats, spread: Floats, model: _Model) -> float:
 
     That is a rank-one update of Σ, so the Sherman-Morrison formula saves a solve for every patch.
     """
-    offsets = model.whitening @ (features - model.mean)
-    ones = model.whitening.sum(axis=1)
-    squared = np.einsum("ij,ij->j", offsets, offsets) - spread * (ones @ offsets) ** 2 / (
-        1 + spread * (ones @ ones)
-    )
+    ones, sums = model.whitening.sum(axis=1), np.zeros((3, len(spread)))
+    _whiten(features, model.mean, model.whitening, ones, *sums)
+    squared = sums[1] - spread * sums[2] ** 2 / (1 + spread * (ones @ ones))
     return float(np.sqrt(2 * squared).mean())
+
+
+@kernel
+def _whiten(
+    features: Floats,
+    mean: Floats,
+    whitening: Floats,
+    ones: Floats,
+    offset: Floats,
+    squares: Floats,
+    along: Floats,
+) -> None:
+    """Each patch's whitened offset: its squared length, and its product with `ones`.
+
+    BLAS would wake its threads for this small product, and they would spin for longer than it takes.
+    """
+    for row in range(len(mean)):
+        for patch in range(len(offset)):
+            offset[patch] = 0
+        for column in range(row + 1):  # It is triangular.
+            weight, centre = whitening[row, column], mean[column]
+            for patch in range(len(offset)):
+                offset[patch] += weight * (features[column, patch] - centre)
+        for patch in range(len(offset)):
+            squares[patch] += offset[patch] * offset[patch]
+            along[patch] += ones[row] * offset[patch]
 
 
 @cache
 def _model(name: str) -> _Model:
     path = distribution("fade-python").locate_file(f"pyfade/models/natural_{name}_image_features_ps8.mat")
     arrays = loadmat(str(path))
-    return _Model(arrays[f"mu_{name}param"].T, np.linalg.inv(np.linalg.cholesky(arrays[f"cov_{name}param"])))
+    return _Model(
+        arrays[f"mu_{name}param"].ravel(), np.linalg.inv(np.linalg.cholesky(arrays[f"cov_{name}param"]))
+    )

@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
-from importlib import metadata
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -17,6 +16,7 @@ from uiebench import registry
 from uiebench.entry import Entry, load
 from uiebench.errors import InputError
 from uiebench.imports import references
+from uiebench.libraries import Libraries
 from uiebench.local import Source, local_source
 from uiebench.outside import OutsideSpec, Uses
 from uiebench.runner.hub import hub_commits
@@ -32,6 +32,7 @@ class Sources:
     def __init__(self, keys: Keys, store: Store) -> None:
         self._keys, self._store = keys, store
         self._module_keys: dict[str, str] = {}
+        self._installed = Libraries()
         self.versions: dict[str, str] = {}
         """Of every library that has gone into a key."""
 
@@ -98,26 +99,17 @@ class Sources:
                 yield name, self._keys.content(folder / name)
 
     def _library(self, top: str) -> Iterator[tuple[str, str]]:
-        for name, version in self._libraries.get(top, ()):
+        """Finding who provides a module reads every package's file list, so the answer is remembered."""
+        ledger, key = self._store.ledger("libraries"), f"{top} {self._environment}"
+        if key not in ledger.rows:
+            ledger.add({key: self._installed.providers(top)})
+        for name, version in ledger.rows[key]:
             self.versions[name] = version
             yield name, version
 
     @cached_property
-    def _libraries(self) -> dict[str, list[tuple[str, str]]]:
-        """By top-level module. Working this out reads every package's file list, so it is remembered."""
-        installed = sorted(each.name for folder in sys.path for each in Path(folder).glob("*.*-info"))
-        ledger, key = self._store.ledger("libraries"), self._keys.of(sorted(set(installed)))
-        if key not in ledger.rows:
-            providers = metadata.packages_distributions().items()
-            ledger.add(
-                {
-                    key: {
-                        top: [(name, metadata.version(name)) for name in set(names)]
-                        for top, names in providers
-                    }
-                }
-            )
-        return ledger.rows[key]
+    def _environment(self) -> str:
+        return self._keys.of(sorted({each.name for path in sys.path for each in Path(path).glob("*.*-info")}))
 
     def _by_value(self, value: Any, seen: set[int]) -> Any:
         """Code from a notebook or a script has no file to read, so it is described by what it holds."""

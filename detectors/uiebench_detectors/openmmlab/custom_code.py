@@ -3,15 +3,17 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
-from importlib import import_module, metadata
+from importlib import import_module
 from pathlib import Path
 from unittest.mock import patch
 
 from uiebench.errors import InputError, explain
 from uiebench.imports import references
+from uiebench.libraries import Libraries
 from uiebench.signature import module_path
 from uiebench_detectors.openmmlab.configs import Node, nodes
+
+_LIBRARIES = Libraries()
 
 
 @contextmanager
@@ -56,12 +58,9 @@ def custom_sources(path: Path, config: Node) -> list[Path | str]:
             if source is None:
                 continue
             if {"site-packages", "dist-packages"} & set(source.parts):
-                found[top] = " ".join(map(metadata.version, sorted(_distributions().get(top, ()))))
+                found[top] = repr(_LIBRARIES.providers(top))
             else:
                 found[module] = source
                 package = module if source.stem == "__init__" else module.rpartition(".")[0]
                 waiting += references(source.read_bytes(), package).modules
     return [found[module] for module in sorted(found)]
-
-
-_distributions = cache(metadata.packages_distributions)

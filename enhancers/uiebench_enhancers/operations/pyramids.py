@@ -13,6 +13,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from uiebench.quality.bicubic import cubic_taps
+
 Floats: TypeAlias = NDArray[np.float32]
 
 _BINOMIAL = np.array([1, 4, 6, 4, 1]) / 16
@@ -55,21 +57,18 @@ def _weigh(values: Floats, weight: Floats, levels: int) -> Floats:
 def _add_enlarged(target: Floats, values: Floats, sign: int) -> None:
     """Adds a bicubic enlargement. OpenCV's has a sharper kernel and another border."""
     height, width, channels = values.shape
-    columns, across = _cubic_taps(width, target.shape[1])
+    columns, across = _taps_by_row(width, target.shape[1])
     columns = (columns[..., None] * channels + np.arange(channels)).reshape(4, -1).astype(np.uint32)
     wide = np.empty((height, columns.shape[1]), np.float32)
     _mix_columns(values.reshape(height, -1), columns, across.repeat(channels, 1), wide)
-    rows, down = _cubic_taps(height, len(target))
+    rows, down = _taps_by_row(height, len(target))
     _add_rows(wide, rows, sign * down, target.reshape(len(target), -1))
 
 
-def _cubic_taps(length: int, new_length: int) -> tuple[NDArray[np.int64], Floats]:
-    """For each new sample, its four neighbours, mirrored at the ends, and their Catmull-Rom weights."""
-    position = (np.arange(new_length) + 0.5) * length / new_length - 0.5
-    taps = np.floor(position).astype(np.int64) + np.arange(-1, 3)[:, None]
-    gap = np.abs(position - taps)
-    weights = np.where(gap <= 1, (1.5 * gap - 2.5) * gap**2 + 1, -0.5 * (gap - 1) * (gap - 2) ** 2)
-    return np.pad(np.arange(length), 2, mode="symmetric")[taps + 2], weights.astype(np.float32)
+def _taps_by_row(length: int, new_length: int) -> tuple[NDArray[np.int64], Floats]:
+    """With a row for each of the four taps."""
+    taps, weights = cubic_taps(length, new_length)
+    return taps.T.astype(np.int64, order="C"), weights.T.astype(np.float32, order="C")
 
 
 @njit(cache=True, nogil=True)
