@@ -31,6 +31,10 @@ def figures(inputs: Inputs) -> Iterator[Figure]:
             dataset, own = scenes.for_task(spec.tasks[0]), folder / spec.name
             train = TrainSplit(dataset.splits["train"], dataset.classes, own / "pixels", own / "labels")
             pictures = [Picture(each.name, each.path, each.size) for each in dataset.splits["test"]]
-            cost = TimeModel(configure(spec, options), spec.tasks[0], train, pictures, own)(Status(own))
+            # A small input has fewer cells than DINO has queries by default.
+            fewer = {"queries": 100} if spec.name == "dino" and size < 256 else {}
+            cost = TimeModel(configure(spec, options | fewer), spec.tasks[0], train, pictures, own)(
+                Status(own)
+            )
             remark = f"{size} px, batch {batch_size}; {1000 * cost.picture_seconds:,.0f} ms to test an image"
             yield Figure(f"{spec.name}, a training step", 1000 * cost.step_seconds, "ms", remark)
