@@ -2,8 +2,8 @@
 
     python benchmarks/speed SUIM [--peers CHECKOUTS] [--only metrics classical]
 
-`interfaces`, `workers` and `study` read the clock, so they need an idle machine. The others count CPU time,
-except that `learned`, `dtiuie` and `downstream` use a GPU, and the clock, when there is one.
+`downstream`, `interfaces`, `workers` and `study` read the clock, so they need an idle machine. The others
+count CPU time. `learned`, `dtiuie` and `downstream` use a GPU, and the clock, when there is one.
 """
 
 import argparse

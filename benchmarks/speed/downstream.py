@@ -36,5 +36,5 @@ def figures(inputs: Inputs) -> Iterator[Figure]:
             cost = TimeModel(configure(spec, options | fewer), spec.tasks[0], train, pictures, own)(
                 Status(own)
             )
-            remark = f"{size} px, batch {batch_size}; {1000 * cost.picture_seconds:,.0f} ms to test an image"
+            remark = f"{size} px, batch {batch_size}; {1000 * cost.picture_seconds:,.0f} ms a test image, loading too"
             yield Figure(f"{spec.name}, a training step", 1000 * cost.step_seconds, "ms", remark)
