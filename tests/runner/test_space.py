@@ -63,7 +63,7 @@ def test_an_arm_that_fails_gives_up_its_room_too(project):
 
 
 def test_a_study_that_cannot_fit_stops_before_it_starts_and_names_max_side(project):
-    keys = {"enhancers": ["wb"], "models": [], "cache_limit": "60 kB"}
+    keys = {"enhancers": ["wb"], "models": [], "cache_limit": "30 kB"}
     with pytest.raises(InputError, match=r"`cache_limit` leaves.*`max_side`"):
         project.run(**keys)
     assert not list(project.folder.glob(".uiebench/pixels/*/*"))
