@@ -15,14 +15,9 @@ class Libraries:
 
     @cached_property
     def _modules(self) -> list[tuple[metadata.Distribution, set[str]]]:
-        return [
-            (
-                package,
-                set(
-                    _TOP_LEVEL.findall(
-                        package.read_text("top_level.txt") or package.read_text("RECORD") or ""
-                    )
-                ),
-            )
-            for package in metadata.distributions()
-        ]
+        return [(package, _top_levels(package)) for package in metadata.distributions()]
+
+
+def _top_levels(package: metadata.Distribution) -> set[str]:
+    listing = package.read_text("top_level.txt") or package.read_text("RECORD") or ""
+    return set(_TOP_LEVEL.findall(listing))

@@ -12,6 +12,7 @@ from uiebench.data import IGNORE
 from uiebench.datasets.folders import images_in
 from uiebench.datasets.mask_files import NOISE, Rgb, read_indices
 from uiebench.errors import InputError
+from uiebench.histogram import level_counts
 from uiebench.images import read_image
 
 _SAMPLE = 500
@@ -23,9 +24,7 @@ def guess_classes(folders: list[Path]) -> dict[str, Any]:
     listings = [[folder / name for name in images_in(folder) if "/" not in name] for folder in folders]
     paths = [path for listing in listings for path in listing[:: len(listing) // _SAMPLE + 1]]
     try:
-        values = {
-            int(value) for path in paths for value in np.flatnonzero(np.bincount(read_indices(path).ravel()))
-        }
+        values = {int(value) for path in paths for value in np.flatnonzero(level_counts(read_indices(path)))}
     except InputError:
         colours = _colours(paths)
         return {"classes": {"class_{:02x}{:02x}{:02x}".format(*each): list(each) for each in colours}}

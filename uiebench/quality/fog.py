@@ -42,9 +42,10 @@ def _mean_distance(features: Floats, spread: Floats, model: _Model) -> float:
 
     That is a rank-one update of Σ, so the Sherman-Morrison formula saves a solve for every patch.
     """
-    ones, sums = model.whitening.sum(axis=1), np.zeros((3, len(spread)))
-    _whiten(features, model.mean, model.whitening, ones, *sums)
-    squared = sums[1] - spread * sums[2] ** 2 / (1 + spread * (ones @ ones))
+    ones = model.whitening.sum(axis=1)
+    offset, squares, along = np.zeros((3, len(spread)))
+    _whiten(features, model.mean, model.whitening, ones, offset, squares, along)
+    squared = squares - spread * along**2 / (1 + spread * (ones @ ones))
     return float(np.sqrt(2 * squared).mean())
 
 
