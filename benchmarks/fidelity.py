@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 import uiebench
 from uiebench.images import Image, find_images, fit_within, read_image, resize, size_of
-from uiebench.registry import find
+from uiebench.plugins.registry import find
 
 METRICS = ("uiqm", "uciqe", "ccf", "entropy")
 PUBLISHED_MEANS = {

@@ -15,9 +15,9 @@ import pandas as pd
 
 from uiebench.analysis.missed_labels import propose
 from uiebench.data import Dataset, Objects
-from uiebench.evaluation.boxes import overlaps, to_coco
+from uiebench.evaluation.objects.boxes import overlaps, to_coco
+from uiebench.results.study import Study
 from uiebench.runner.run import compute
-from uiebench.study import Study
 
 DELETED_SHARE = 0.1
 REPEATS = 10

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from uiebench.options import Options, Selection, Training
-from uiebench.schema import EXECUTORS, SuiteFile
+from uiebench.suite.schema import EXECUTORS, SuiteFile
 
 PAGE = Path(__file__).with_name("suite.md")
 MARK = "<!-- What follows is written by update_suite_page.py. -->"

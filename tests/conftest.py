@@ -4,8 +4,11 @@ import signal
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+
+pytest_plugins = ["tests.project"]
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -40,3 +43,8 @@ def shared():
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
     return request.param
+
+
+@pytest.fixture
+def image():
+    return np.random.default_rng(0).integers(256, size=(21, 30, 3), dtype=np.uint8)

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from uiebench.api import enhance, score
     from uiebench.errors import InputError
     from uiebench.images import Image
-    from uiebench.registry import enhancer, metric, model
+    from uiebench.plugins.registry import enhancer, metric, model
     from uiebench.runner.run import Results, run
     from uiebench.spec import Fidelity, Spec
 
@@ -30,7 +30,7 @@ _HOMES = {
     "api": ("enhance", "score"),
     "errors": ("InputError",),
     "images": ("Image",),
-    "registry": ("enhancer", "metric", "model"),
+    "plugins.registry": ("enhancer", "metric", "model"),
     "runner.run": ("Results", "run"),
     "spec": ("Fidelity", "Spec"),
 }

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from uiebench import registry
-from uiebench.calls import Enhancer, Metric, checked_image
-from uiebench.entry import Entry, configure, paths_in
 from uiebench.images import Image
+from uiebench.plugins import registry
+from uiebench.plugins.calling import Enhancer, Metric, checked_image
+from uiebench.plugins.configuring import ConfiguredPlugin, configure, paths_in
 from uiebench.spec import Kind, Spec
 
 Ready = TypeVar("Ready")
 _KEPT = 32
-_ready: dict[str, tuple[Spec, Entry, list[object], Any]] = {}
+_ready: dict[str, tuple[Spec, ConfiguredPlugin, list[object], Any]] = {}
 
 
 def enhance(image: Image, name: str, /, **options: Any) -> Image:
@@ -26,7 +26,9 @@ def score(image: Image, name: str, /, reference: Image | None = None, **options:
     return metric(checked_image(image), None if reference is None else checked_image(reference))
 
 
-def _prepared(kind: Kind, name: str, options: dict[str, Any], prepare: Callable[[Entry], Ready]) -> Ready:
+def _prepared(
+    kind: Kind, name: str, options: dict[str, Any], prepare: Callable[[ConfiguredPlugin], Ready]
+) -> Ready:
     """Reuses the last one made from the same plugin, options and files."""
     spec, key = registry.find(kind, name), repr((kind, name, options, Path.cwd()))
     kept = _ready.pop(key, None)
@@ -39,6 +41,6 @@ def _prepared(kind: Kind, name: str, options: dict[str, Any], prepare: Callable[
     return kept[3]
 
 
-def _stamps(entry: Entry) -> list[object]:
+def _stamps(entry: ConfiguredPlugin) -> list[object]:
     files = (file for path in paths_in(entry.options) for file in (path, *path.glob("*")) if file.is_file())
     return [(file, file.stat().st_mtime_ns) for file in files]

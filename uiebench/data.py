@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from itertools import compress
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -124,6 +125,19 @@ class Record:
         return self.mask.read(self.size)
 
 
+class Features(NamedTuple):
+    """Where the store keeps what a model's frozen encoder made of one image."""
+
+    file: Path
+    row: int
+
+
+def open_features(images: Iterable[Features]) -> list[NDArray[Any]]:
+    """Each image's array, memory-mapped."""
+    mapped = cache(lambda file: np.asarray(np.load(file, mmap_mode="r")))
+    return [mapped(file)[row] for file, row in images]
+
+
 @dataclass(frozen=True)
 class Picture:
     """What a model sees of a test image: no labels."""
@@ -132,6 +146,8 @@ class Picture:
     path: Path
     size: Size
     """Of the original, which predictions must use. The file may be smaller."""
+    features: Features | None = None
+    """In a study, for a model that has an encoder."""
 
     def read(self) -> Image:
         return read_image(self.path)
@@ -150,7 +166,7 @@ class Finding:
 @dataclass(frozen=True)
 class Dataset:
     splits: Mapping[str, tuple[Record, ...]]
-    """`train` and `test`; a set with no labels has only `all`."""
+    """`train` and `test`, and under `folds` any other labelled split. A set with no labels has only `all`."""
     tasks: tuple[Task, ...] = ()
     """Richest first."""
     classes: tuple[str, ...] = ()
@@ -163,10 +179,29 @@ class Dataset:
     """Names of the ways, beside the usual ones, in which papers score this dataset."""
     left_out: tuple[tuple[str, int | str | None], ...] = ()
     """The name and COCO id of each test image that `limit` left out."""
+    folds: int = 0
+    """If not 0, the splits are pooled, and every image is tested by a model trained on the other folds."""
 
     @property
-    def shown_split(self) -> str:
-        return "test" if "test" in self.splits else next(iter(self.splits))
+    def tested_splits(self) -> list[str]:
+        """`test` comes first, so that a trial on it alone covers the start of `tested`."""
+        splits = sorted(self.splits, key=lambda split: split != "test")
+        return splits if self.folds else splits[:1]
+
+    def tested_name(self, split: str, name: str) -> str:
+        """Pooled splits may use the same names."""
+        return f"{split}/{name}" if self.folds else name
+
+    @cached_property
+    def tested(self) -> tuple[Record, ...]:
+        """The images that are scored and shown, under the names that results give them."""
+        if not self.folds:
+            return self.splits[self.tested_splits[0]]
+        return tuple(
+            replace(record, name=self.tested_name(split, record.name))
+            for split in self.tested_splits
+            for record in self.splits[split]
+        )
 
     def for_task(self, task: Task) -> Dataset:
         """The same images with the classes and labels that a model of this task uses."""

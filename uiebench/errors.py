@@ -20,7 +20,7 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     return f"Choose from: {', '.join(known)}." if known else "It takes none."
 
 
-def some(names: Iterable[object], shown: int = 5) -> str:
+def abbreviated_list(names: Iterable[object], shown: int = 5) -> str:
     """The first few of a list that may be long, for a message."""
     listed = [str(name) for name in names]
     rest = f" and {len(listed) - shown} more" if len(listed) > shown else ""

@@ -28,6 +28,8 @@ Size: TypeAlias = tuple[int, int]
 MAX_PIXELS = 100_000_000
 SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".pgm", ".tif", ".tiff", ".webp"})
 _QUARTER_TURNS = frozenset({5, 6, 7, 8})
+# OpenCV returns its counts as float32, which is exact up to here.
+_EXACT = 2**24
 
 
 def find_images(folder: Path, *, recursive: bool = True) -> list[Path]:
@@ -123,3 +125,27 @@ def pixel_hash(image: Image) -> str:
     digest = xxhash.xxh3_128(repr(image.shape).encode())
     digest.update(np.ascontiguousarray(image).data)
     return digest.hexdigest()
+
+
+def level_counts(pixels: NDArray[np.uint8], channel: int = 0) -> NDArray[np.int64]:
+    """How often each of the 256 levels occurs in a plane, or in one channel of an image."""
+    rows, counts = max(1, _EXACT // pixels.shape[1]), np.zeros(256, np.int64)
+    for top in range(0, len(pixels), rows):
+        part = cv2.calcHist([pixels[top : top + rows]], [channel], None, [256], [0, 256])
+        counts += part.ravel().astype(np.int64)
+    return counts
+
+
+def check_same_size(image: Image, reference: Image) -> None:
+    if image.shape != reference.shape:
+        sizes = (*size_of(image), *size_of(reference))
+        raise InputError("The image is {}x{} but its reference is {}x{}.".format(*sizes))
+
+
+def cubic_taps(old: int, new: int) -> tuple[NDArray[np.uint32], NDArray[np.float64]]:
+    """The four positions that each new position reads under MATLAB's bicubic, and their weights."""
+    centres = (np.arange(new)[:, None] + 0.5) * old / new - 0.5
+    positions = np.floor(centres).astype(int) + np.arange(-1, 3)
+    d = np.abs(positions - centres)
+    weights = np.where(d <= 1, (1.5 * d - 2.5) * d * d + 1, ((2.5 - 0.5 * d) * d - 4) * d + 2)
+    return np.pad(np.arange(old, dtype=np.uint32), 2, "symmetric")[positions + 2], weights

@@ -77,6 +77,10 @@ class Selection(Options):
     holdout: Annotated[float, Field(gt=0, lt=1)] | None = Field(
         None, description="For a set with no test split: the share of its images or groups to test on."
     )
+    folds: Annotated[int, Field(ge=2, le=20, strict=True)] | None = Field(
+        None,
+        description="Pools all splits and tests on every image, with a model trained on the other folds.",
+    )
 
 
 class MaskSplit(Options):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
 from uiebench.options import Task
@@ -42,7 +43,31 @@ class Spec:
     """Enhancers that cannot run without `weights`: where to get them, and on what terms."""
     trainer: Code | None = None
     """Enhancers: the function behind `train:`."""
+    encoder: Code | None = None
+    """Models: a frozen first part, whose output for an image is kept and shared by every training."""
+    task_defaults: Mapping[Task, Mapping[str, Any]] = field(default_factory=dict)
+    """Models: defaults that hold for one task only."""
+    lower_is_better: bool = False
+    """Metrics: which way a verdict points."""
     needs_reference: bool = False
     """Metrics: whether the second argument is the clean image."""
     generates: bool = False
     """Datasets: whether the first argument is an empty folder to write the images into."""
+
+
+@dataclass(frozen=True)
+class Uses:
+    """What goes into a key in place of the options. A path stands for its content."""
+
+    options: Mapping[str, Any]
+    files: Mapping[str, Path] = field(default_factory=dict)
+    libraries: frozenset[str] = frozenset()
+    """Top-level modules of this environment, for their versions."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutsideSpec(Spec):
+    """A plugin that runs code or reads files which its options only lead to, such as a script's helpers."""
+
+    uses: Code
+    """From the options to their `Uses`. It runs before any job, and may refuse them with `InputError`."""

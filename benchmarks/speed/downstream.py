@@ -8,10 +8,9 @@ from tempfile import TemporaryDirectory
 import torch
 from figures import Figure, Inputs
 
-from uiebench import registry
 from uiebench.data import Picture
-from uiebench.entry import configure
-from uiebench.plugins import TrainSplit
+from uiebench.plugins import TrainSplit, registry
+from uiebench.plugins.configuring import configure
 from uiebench.runner.jobs.sample import TimeModel
 from uiebench.runner.worker import Status
 from uiebench_detectors.specs import SPECS

@@ -23,7 +23,7 @@ from timing import in_new_process, now, peak_megabytes, seconds_each
 from torch.utils.flop_counter import FlopCounterMode
 
 from uiebench.images import Image
-from uiebench.torch_support import exact_inference, reproducible, resolve_device
+from uiebench.training.torch_support import exact_inference, reproducible, resolve_device
 from uiebench_enhancers.dtiuie.architecture import PRESETS, Architecture
 from uiebench_enhancers.dtiuie.enhancer import DtiUie
 from uiebench_enhancers.dtiuie.network import Network

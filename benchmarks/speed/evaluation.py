@@ -17,11 +17,11 @@ from uiebench.analysis.resampling import RESAMPLES, draw_images
 from uiebench.analysis.tables import write_tables
 from uiebench.data import Dataset, Detections, Objects, Prediction, Record
 from uiebench.evaluation import evaluate, load_counts
-from uiebench.evaluation.boxes import to_coco
+from uiebench.evaluation.objects.boxes import to_coco
 from uiebench.images import Mask, Size
 from uiebench.options import Task
-from uiebench.outputs import OutputFolder
-from uiebench.study import RAW, Arm, Study, Trial
+from uiebench.results.output_folder import OutputFolder
+from uiebench.results.study import RAW, Arm, Study, Trial
 
 CLASSES = tuple("abcdefghij")
 DETECTIONS_IN_AN_IMAGE = 100

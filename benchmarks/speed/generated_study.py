@@ -10,7 +10,7 @@ import numpy as np
 from uiebench.images import resize_mask, write_image
 
 ENHANCERS = 10
-MODEL = Path(__file__).parents[2] / "tests/runner/colour_model.py"
+MODEL = Path(__file__).parents[2] / "tests/colour_model.py"
 GAMMA = """
 import cv2
 import numpy as np

@@ -24,10 +24,10 @@ from figures import Figure, Inputs
 from timing import in_new_process, seconds_each
 from torch import Tensor, nn
 
-from uiebench import registry
-from uiebench.entry import configure
 from uiebench.images import Image
-from uiebench.torch_support import exact_inference, resolve_device
+from uiebench.plugins import registry
+from uiebench.plugins.configuring import configure
+from uiebench.training.torch_support import exact_inference, resolve_device
 
 SIZE = (320, 240)
 

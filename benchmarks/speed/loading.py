@@ -11,10 +11,10 @@ from figures import Figure, Inputs, growth
 from timing import decode_seconds, seconds_each, timed
 
 from uiebench.data import Dataset, Record
-from uiebench.datasets import coco, masks, voc, yolo
-from uiebench.datasets.audit import audit
-from uiebench.datasets.duplicates import fingerprint
-from uiebench.datasets.survey import Survey, survey
+from uiebench.datasets.audit.checks import audit
+from uiebench.datasets.audit.duplicates import fingerprint
+from uiebench.datasets.audit.survey import Survey, survey
+from uiebench.datasets.formats import coco, masks, voc, yolo
 from uiebench.images import encode, write_image
 from uiebench.options import CocoSplit, MaskSplit, Selection
 

@@ -37,10 +37,10 @@ def whole_run(suite: Path, is_idle: bool) -> Usage:
 
 def planning(suite: Path) -> Usage:
     """From the suite file to knowing which jobs the store has."""
-    from uiebench.runner.inputs import load_datasets
     from uiebench.runner.plan import make_plan
     from uiebench.runner.session import open_session
-    from uiebench.suite import load_suite
+    from uiebench.runner.steps.datasets import load_datasets
+    from uiebench.suite.reader import load_suite
 
     with open_session(load_suite(suite)) as session:
         plan = make_plan(session, session.wait_for(load_datasets(session)))

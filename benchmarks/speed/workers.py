@@ -11,11 +11,11 @@ from generated_study import write_study
 from rich.console import Console
 
 from uiebench.runner.flow import run_plan
-from uiebench.runner.inputs import load_datasets
 from uiebench.runner.plan import make_plan
 from uiebench.runner.session import open_session
-from uiebench.schema import LocalExecutor
-from uiebench.suite import load_suite
+from uiebench.runner.steps.datasets import load_datasets
+from uiebench.suite.reader import load_suite
+from uiebench.suite.schema import LocalExecutor
 
 
 def enhancing_seconds(suite: Path, workers: int) -> float:

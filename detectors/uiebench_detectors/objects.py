@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from pycocotools import mask as coco
 
 from uiebench.data import Record, Rle
-from uiebench.draws import Draw
 from uiebench.images import Size
+from uiebench.training.batch_order import Draw
 
 SMALLEST_SIDE = 0.01
 """In input pixels. Box regression divides by a box's sides."""

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from uiebench.data import Picture, Prediction
-from uiebench.draws import Draw, draws
 from uiebench.images import Size, resize
 from uiebench.options import Task, Training
 from uiebench.plugins import Run, TrainSplit
-from uiebench.torch_support import Checkpoint, reproducible, resolve_device, seed_torch
+from uiebench.training.batch_order import Draw, draws
+from uiebench.training.torch_support import Checkpoint, reproducible, resolve_device, seed_torch
 from uiebench_detectors.encoders import Statistics
 from uiebench_detectors.placement import place, reusing_memory
 from uiebench_detectors.schedule import rate_factor

@@ -9,9 +9,9 @@ from typing import Any
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from uiebench.errors import InputError, some
+from uiebench.errors import InputError, abbreviated_list
 from uiebench.files import write_atomically
-from uiebench.tensor_files import NUMBERS, read_tensors
+from uiebench.training.weight_files import NUMBERS, read_tensors
 
 FORMAT_VERSION = 1
 _METADATA_KEY = "uiebench"
@@ -33,7 +33,7 @@ def write_weights(path: Path, network: nn.Module, classes: Sequence[str]) -> Non
         name: tensor.to("cpu", copy=True).contiguous() for name, tensor in network.state_dict().items()
     }
     if broken := [name for name, tensor in tensors.items() if not tensor.isfinite().all()]:
-        raise FloatingPointError(f"Training diverged: {some(broken, 2)} stopped being finite.")
+        raise FloatingPointError(f"Training diverged: {abbreviated_list(broken, 2)} stopped being finite.")
     about = json.dumps({"format_version": FORMAT_VERSION, "classes": classes})
     write_atomically(path, save(tensors, {_METADATA_KEY: about}))
 
@@ -67,8 +67,9 @@ def load_weights(
     other_classes = weights.classes not in (None, classes)
     if other_classes and not renewable:
         raise InputError(
-            f"{weights.path}: these weights predict {some(weights.classes or ())}, but the dataset's "
-            f"classes are {some(classes)}."
+            f"{weights.path}: these weights predict {abbreviated_list(weights.classes or ())}, "
+            f"but the dataset's "
+            f"classes are {abbreviated_list(classes)}."
         )
     reshaped = [name for name in own if name in given and given[name].shape != own[name].shape]
     class_layers = [name for name in own if any(part in name for part in renewable)]
@@ -81,7 +82,7 @@ def load_weights(
         if names:
             subject = "the model" if fault == "has no place for" else "the checkpoint"
             raise InputError(
-                f"{weights.path}: {subject} {fault} {some(names, 3)}. "
+                f"{weights.path}: {subject} {fault} {abbreviated_list(names, 3)}. "
                 "The model's options and classes must be those that it was trained with."
             )
     if not (other_classes or reshaped):

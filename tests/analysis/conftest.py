@@ -13,9 +13,9 @@ import pytest
 from uiebench.analysis.tables import write_tables
 from uiebench.data import Dataset, Record
 from uiebench.evaluation import evaluate
-from uiebench.outputs import OutputFolder
 from uiebench.results import read_table
-from uiebench.study import Arm, Study, Trial
+from uiebench.results.output_folder import OutputFolder
+from uiebench.results.study import Arm, Study, Trial
 
 METRICS = {"uiqm": "uiqm:funie", "uciqe": "uciqe", "ccf": "ccf", "entropy": "entropy"}
 

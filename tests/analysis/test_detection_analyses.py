@@ -68,7 +68,7 @@ def test_a_model_that_finds_nothing_proposes_nothing(study, study_of, tables_of)
     nothing = [Detections(np.zeros((0, 4)), np.zeros(0, int), np.zeros(0))] * 12
     read = tables_of(study_of(study.datasets["reef"], lambda arm, seed: nothing, ARMS, 2))
     assert read("tables/missed_labels.csv").empty
-    assert set(read("leaderboard.csv")["verdict"]) == {"", "unclear"}
+    assert set(read("leaderboard.csv")["verdict"]) == {"", "not-learned"}
 
 
 def test_error_types_are_averaged_over_seeds(study, tables_of):

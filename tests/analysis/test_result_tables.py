@@ -10,8 +10,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from uiebench.errors import InputError
-from uiebench.outputs import OutputFolder
-from uiebench.results import read_table, write_table
+from uiebench.results.csv import read_table, write_table
+from uiebench.results.output_folder import OutputFolder
 from uiebench.spec import Fidelity
 
 ACCURACY = {"raw": 0.8, "better": 0.9, "same": 0.8, "worse": 0.7}

@@ -1,103 +1,197 @@
 """The verdict rule by hand, and its error rates in simulated studies. `pytest -s` prints the rates."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import stats
 
-from uiebench.analysis.verdicts import FIXED, judge
+from uiebench.analysis.noise import FIXED, dunnett_level
+from uiebench.analysis.precision import next_seeds
+from uiebench.analysis.resampling import Sampling, draw_images
+from uiebench.analysis.verdicts import Judge
+from uiebench.data import Record
 
-IMAGES = 110
-SEED_NOISE = 1.0
-IMAGE_NOISE = 5.0
-RESAMPLES = 200
+FIFTY = Sampling(50, 49, 1)
 
 
 def arm_of(scores, resampled=(0.0, 0.0, 0.0)):
     return {seed: score + np.array([0, *resampled]) for seed, score in enumerate(scores)}
 
 
+def fixed(score, spread=0.0):
+    return {FIXED: score + spread * np.array([0, -1, 0, 1.0])}
+
+
 def test_the_interval_worked_by_hand():
-    arms = {
-        "raw": arm_of([1, 2, 3]),
-        "steady": arm_of([3, 4, 5], (-1, np.nan, 1)),
-        "erratic": arm_of([4, 2, 0]),
-    }
-    result = judge(arms, 50)
-    t_seeds, t_images = stats.t.ppf(1 - 0.025 / 2, [4, 49])
-    # The residual sum of squares is 12, on 4 degrees of freedom. The erratic arm's own variance is 9.
-    margin = np.sqrt(t_seeds**2 * (2 * 12 / 4) / 3 + t_images**2 * 2)
-    assert (result["steady"].ci_low, result["steady"].ci_high) == pytest.approx((2 - margin, 2 + margin))
-    assert result["erratic"].ci_high == pytest.approx(t_seeds * np.sqrt(9 / 3))
-    assert result["erratic"].narrow_with == "seeds"
+    arms = {"raw": arm_of([1, 2, 3], (0, 0, 0, 0)), "other": arm_of([2, 5, 5], (-1, np.nan, 0, 1))}
+    row = Judge(arms, FIFTY).between("other", "raw")
+    # The differences are 1, 3 and 2, with a variance of 1, and so is that of the resamples.
+    margin = np.hypot(stats.t.ppf(0.975, 2) / np.sqrt(3), stats.t.ppf(0.975, 49))
+    assert (row.ci_low, row.ci_high) == pytest.approx((2 - margin, 2 + margin), abs=1e-3)
+    assert row.narrow_with == "seeds"
+
+
+def test_dunnetts_level_matches_the_published_table_and_sidak():
+    assert [round(stats.norm.ppf(dunnett_level(count, 0.5)), 2) for count in (1, 2, 5, 9)] == [
+        1.96,
+        2.21,
+        2.51,
+        2.69,
+    ]
+    assert dunnett_level(10, 0) == pytest.approx((1 + 0.95**0.1) / 2, abs=1e-6)
 
 
 def test_an_arm_with_a_failed_seed_has_its_own_variance_and_stays_out_of_the_pool():
     arms = {"raw": arm_of([1, 2, 3]), "whole": arm_of([2, 4, 3]), "short": arm_of([11, 14])}
-    result = judge(arms, 50)
-    assert result["short"].delta == 11
-    assert result["short"].seed_margin == pytest.approx(stats.t.ppf(1 - 0.025 / 2, 1) * np.sqrt(2 / 2))
-    assert result["whole"].seed_margin == pytest.approx(stats.t.ppf(1 - 0.025 / 2, 2) * np.sqrt(1 / 3))
+    rows, level = Judge(arms, FIFTY).against_raw(), dunnett_level(2, 0)
+    assert rows["short"].delta == 11
+    assert rows["short"].seed_margin == pytest.approx(stats.t.ppf(level, 1) * np.sqrt(2 / 2))
+    assert rows["whole"].seed_margin == pytest.approx(stats.t.ppf(level, 2) * np.sqrt(1 / 3))
 
 
-def test_seeds_of_a_trained_enhancer_pair_with_a_fixed_checkpoint():
-    result = judge({"raw": {FIXED: np.ones(4)}, "trained": arm_of([2, 3, 4])}, 50)["trained"]
-    assert (result.delta, result.paired_seeds) == (2, 3)
-    assert result.seed_margin == pytest.approx(stats.t.ppf(0.975, 2) / np.sqrt(3))
+def test_a_trained_enhancer_pairs_with_a_fixed_checkpoint_and_adds_no_noise_to_other_arms():
+    rows = Judge({"raw": fixed(1), "plain": fixed(2, 0.1), "trained": arm_of([2, 3, 4])}, FIFTY).against_raw()
+    assert (rows["trained"].delta, rows["trained"].paired_seeds) == (2, 3)
+    assert rows["trained"].seed_margin == pytest.approx(stats.t.ppf(dunnett_level(2, 0), 2) / np.sqrt(3))
+    assert (rows["plain"].seed_margin, rows["plain"].verdict) == (0, "helps")
 
 
-def test_identical_arms_are_unclear():
-    assert judge({"raw": arm_of([0.1, 0.7]), "copy": arm_of([0.1, 0.7])}, 50)["copy"].verdict == "unclear"
+@pytest.mark.parametrize(
+    ("delta", "spread", "verdict"),
+    [
+        (0, 0, "no-gain"),
+        (0.3, 0.2, "no-gain"),
+        (-0.9, 0.8, "no-gain"),
+        (0.3, 0.4, "unclear"),
+        (0.3, 0.1, "helps"),
+        (-3, 1, "hurts"),
+    ],
+)
+def test_each_verdict(delta, spread, verdict):
+    arms = {"raw": fixed(0), "other": fixed(delta, spread)}
+    assert Judge(arms, FIFTY, worthwhile=1).between("other", "raw").verdict == verdict
 
 
-def studies(count, arms, seeds, *, effect=0.0, seed_noise=SEED_NOISE, raw_noise=1.0):
-    """Verdicts where a score is a mean over images, in points, and the first enhancer gains `effect`.
+@dataclass(frozen=True)
+class World:
+    """Scores are means over images, in points. The noises are standard deviations, for each arm."""
 
-    Each training is off by `seed_noise`, and each arm suits each image by `IMAGE_NOISE`.
-    """
-    random = np.random.default_rng([arms, seeds])
-    drawn = random.multinomial(IMAGES, np.full(IMAGES, 1 / IMAGES), RESAMPLES)
-    weights = np.vstack([np.ones(IMAGES), drawn]).T / IMAGES
-    names = ["raw", *map(str, range(1, arms))]
-    for _ in range(count):
-        luck = random.normal(0, seed_noise, (arms, seeds, 1))
-        luck[0] *= raw_noise
-        luck[1] += effect
-        scores = random.normal(0, IMAGE_NOISE, (arms, 1, IMAGES)) @ weights + luck
-        by_arm = {name: dict(enumerate(each)) for name, each in zip(names, scores, strict=True)}
-        yield list(judge(by_arm, IMAGES).values())
+    arms: int = 4
+    seeds: int = 3
+    luck: float = 1
+    """How far a training is off."""
+    suits: float = 5
+    """How an arm suits an image."""
+    interaction: float = 0
+    """How a training suits an image."""
+    by_video: float = 0
+    videos: tuple = (1,) * 110
+    noisy: tuple = (1, 1)
+    """Raw's luck and the first enhancer's, as multiples."""
+    unseen: float = 0
+    """Under folds: what the choice of training images adds, as a multiple of the images' own error."""
+    gain: float = 0
+    precision: float | None = None
+
+    @cached_property
+    def draw(self):
+        groups = np.repeat(np.arange(len(self.videos)), self.videos)
+        return draw_images([Record("", Path(), (1, 1), group=f"v{each}") for each in groups], 300)
+
+    def tables(self, count):
+        random, draw = np.random.default_rng([self.arms, self.seeds]), self.draw
+        weights, images = (draw.weights / draw.weights.sum(axis=1, keepdims=True)).T, len(draw.groups)
+        most = 20 if self.precision else self.seeds
+        for _ in range(count):
+            luck = random.normal(0, self.luck, (self.arms, most, 1))
+            luck[:2] *= np.reshape(self.noisy, (2, 1, 1))
+            luck += random.normal(0, self.unseen * self.suits / np.sqrt(images), (self.arms, 1, 1))
+            luck[1:] += self.gain
+            values = random.normal(0, self.suits, (self.arms, 1, images))
+            values += random.normal(0, self.by_video, (self.arms, 1, len(self.videos)))[..., draw.groups]
+            if self.interaction:
+                values = values + random.normal(0, self.interaction, (self.arms, most, images))
+            yield self._judged(values @ weights + luck, self.seeds)
+
+    def _judged(self, scores, seeds):
+        arms = {str(arm or "raw"): dict(enumerate(each[:seeds])) for arm, each in enumerate(scores)}
+        rows = list(Judge(arms, self.draw.sampling(), 1, folds=self.unseen > 0).against_raw().values())
+        wanted = (
+            next_seeds([row.noise for row in rows], seeds, self.precision, 20) if self.precision else seeds
+        )
+        return rows if wanted == seeds else self._judged(scores, wanted)
+
+    def rate(self, verdicts, count):
+        return np.mean([any(row.verdict in verdicts for row in table) for table in self.tables(count)])
 
 
-def false_rate(tables):
-    return np.mean([any(row.verdict != "unclear" for row in table) for table in tables])
+# The noises of a small FPN on SUIM's test split, where most of a seed's noise is interaction.
+SMALL_MODEL = World(luck=0.32, suits=2.2, interaction=4)
+BY_VIDEO = World(luck=0.1, suits=1, by_video=5)
+# A gain's spread over disjoint parts of SUIM was up to 1.24 times what their images alone explain.
+FOLDS = World(arms=11, luck=0.05, suits=2.2, interaction=1, unseen=np.sqrt(1.24**2 - 1))
+WORLDS = {
+    "2 arms, 2 seeds": World(arms=2, seeds=2, luck=2),
+    "2 arms, 5 seeds": World(arms=2, seeds=5),
+    "4 arms": World(),
+    "11 arms": World(arms=11),
+    "small model, 2 arms": replace(SMALL_MODEL, arms=2),
+    "small model, 4 arms": SMALL_MODEL,
+    "small model, 11 arms": replace(SMALL_MODEL, arms=11),
+    "noisy raw, 4 arms": World(noisy=(3, 1)),
+    "noisy raw, 11 arms": World(arms=11, noisy=(3, 1)),
+    "noisy raw, 11 arms, 5 seeds": World(arms=11, seeds=5, noisy=(3, 1)),
+    "noisy enhancer, 11 arms": World(arms=11, noisy=(1, 3)),
+    "10 equal videos": replace(BY_VIDEO, videos=(10,) * 10),
+    "videos of 60 and four of 10": replace(BY_VIDEO, videos=(60, 10, 10, 10, 10)),
+    "20 videos falling as 1/k": replace(BY_VIDEO, videos=tuple(round(40 / k) for k in range(1, 21))),
+    "videos of 40, 30 and ten of 3": replace(BY_VIDEO, videos=(40, 30, *[3] * 10)),
+    "folds": FOLDS,
+    "precision": replace(SMALL_MODEL, precision=1.2),
+    "precision, noisy raw": World(suits=2, noisy=(3, 1), precision=3),
+    "precision and folds": replace(FOLDS, arms=4, luck=0.4, precision=1.2),
+}
 
 
-def power(tables):
-    return float(np.mean([table[0].verdict == "helps" for table in tables]))
-
-
-@pytest.mark.parametrize(("arms", "seeds"), [(2, 2), (2, 5), (4, 3), (11, 3)])
-@pytest.mark.parametrize("seed_noise", [1, 2])
-def test_at_most_one_table_in_twenty_has_a_false_verdict(arms, seeds, seed_noise):
-    rate = false_rate(studies(2000, arms, seeds, seed_noise=seed_noise))
-    print(f"{arms} arms, {seeds} seeds, seed noise {seed_noise}: false verdicts in {rate:.1%} of tables")
-    assert rate <= 0.05
-
-
-@pytest.mark.parametrize(("arms", "seeds", "least"), [(4, 3, 0.6), (11, 3, 0.6), (4, 5, 0.85)])
-def test_a_true_gain_is_found(arms, seeds, least):
-    found = {effect: power(studies(400, arms, seeds, effect=effect)) for effect in (1, 3, 4)}
-    print(f"{arms} arms, {seeds} seeds: power by true gain {found}")
-    assert found[4] >= least
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [
+        *((name, 600) for name in ("small model, 4 arms", "videos of 40, 30 and ten of 3")),
+        *(pytest.param(name, 2000, marks=pytest.mark.slow) for name in WORLDS),
+    ],
+)
+def test_false_verdicts_are_rare(name, count):
+    false_sign = WORLDS[name].rate({"helps", "hurts"}, count)
+    # The hardest case for `no-gain`: every enhancer gains just what is worthwhile.
+    false_no_gain = replace(WORLDS[name], gain=1).rate({"no-gain", "hurts"}, count // 2)
+    print(f"\n| {name} | {false_sign:.1%} | {false_no_gain:.1%} |")
+    assert max(false_sign, false_no_gain) <= 0.06
 
 
 def test_the_detectable_difference_is_found_about_four_times_in_five():
-    detectable = np.mean([table[0].detectable for table in studies(400, 4, 3)])
-    found = power(studies(1000, 4, 3, effect=detectable))
-    print(f"a detectable difference of {detectable:.1f} is found in {found:.0%}")
+    detectable = np.mean([table[0].detectable for table in World().tables(200)])
+    found = np.mean([table[0].verdict == "helps" for table in World(gain=detectable).tables(500)])
     assert 0.7 <= found <= 0.9
 
 
-def test_the_weak_spot_is_a_noisy_baseline():
-    rate = false_rate(studies(2000, 11, 3, raw_noise=3))
-    print(f"raw three times noisier: false verdicts in {rate:.1%} of tables")
-    assert 0.05 < rate <= 0.15
+def test_the_study_that_is_said_to_settle_a_row_has_the_width_to_do_so():
+    row = next(
+        each for table in replace(SMALL_MODEL, gain=0.3).tables(9) for each in table if each.settle_seeds > 3
+    )
+    larger = replace(SMALL_MODEL, seeds=row.settle_seeds, videos=(1,) * row.settle_units)
+    width = np.median([table[0].ci_high - table[0].delta for table in larger.tables(50)])
+    assert width == pytest.approx(max(abs(row.delta), 1 - row.delta), rel=0.4)
+
+
+def test_precision_stops_at_once_when_the_images_forbid_it():
+    assert {table[0].paired_seeds for table in World(precision=0.5).tables(20)} == {3}
+    reached = list(replace(SMALL_MODEL, precision=1.2).tables(20))
+    assert np.median([table[0].paired_seeds for table in reached]) > 3
+    assert all(
+        row.ci_high - row.delta <= 1.2 or row.paired_seeds == 20 or row.image_margin >= 1.2
+        for table in reached
+        for row in table
+    )

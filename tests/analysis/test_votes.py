@@ -7,9 +7,10 @@ from hypothesis.extra.numpy import arrays
 
 from uiebench.analysis.votes import count_shares, count_votes
 from uiebench.data import IGNORE, Objects, Record
-from uiebench.datasets.relabel import match_classes, relabelled
-from uiebench.datasets.suim import CLASSES as SUIM
+from uiebench.datasets.formats.suim import CLASSES as SUIM
+from uiebench.datasets.relabel import match_classes
 from uiebench.errors import InputError
+from uiebench.evaluation import TASKS
 
 ARMS = ["raw", "b", "a"]
 UIIS = (
@@ -83,6 +84,6 @@ def test_labels_without_a_counterpart_are_not_scored(tmp_path):
     boxes = np.arange(12.0).reshape(3, 4)
     objects = Objects(boxes, np.array([2, 1, 0]), np.zeros(3, bool), np.ones(3), ("c", "b", "a"))
     record = Record("x", tmp_path, (4, 1), Mask(), objects)
-    assert relabelled(record, "semantic", [1, None, 0]).read_mask().tolist() == [[1, IGNORE, 0, IGNORE]]
-    kept = relabelled(record, "instance", [1, None, 0]).objects
+    assert TASKS["semantic"].relabelled(record, [1, None, 0]).read_mask().tolist() == [[1, IGNORE, 0, IGNORE]]
+    kept = TASKS["instance"].relabelled(record, [1, None, 0]).objects
     assert (kept.labels.tolist(), kept.segments, kept.boxes[:, 0].tolist()) == ([0, 1], ("c", "a"), [0, 8])

@@ -4,11 +4,11 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from uiebench import registry
-from uiebench.datasets.audit import audit
+from uiebench.datasets.audit.checks import audit
+from uiebench.datasets.audit.survey import survey
 from uiebench.datasets.selection import select
-from uiebench.datasets.survey import survey
-from uiebench.entry import configure
+from uiebench.plugins import registry
+from uiebench.plugins.configuring import configure
 
 
 class Checked:

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from pycocotools import mask as coco
 
-from uiebench.datasets.recognise import recognise
-from uiebench.datasets.segments import check_segment
+from uiebench.datasets.detect.recognise import recognise
+from uiebench.datasets.reading.segments import check_segment
 from uiebench.errors import InputError
 
 SQUARE = [4, 6, 14, 6, 14, 14, 4, 14]

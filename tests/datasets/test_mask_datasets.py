@@ -148,8 +148,8 @@ def test_two_masks_for_one_image_are_ambiguous(masked, write):
 
 @pytest.mark.parametrize("separator", [",", ";"])
 def test_liaci_lays_details_over_the_hull(write, check, tmp_path, separator):
-    from uiebench.datasets.liaci import CLASSES
-    from uiebench.datasets.recognise import recognise
+    from uiebench.datasets.detect.recognise import recognise
+    from uiebench.datasets.formats.liaci import CLASSES
 
     rows = ",file_name,split\r\n0,image_0.jpg,train\r\n1,image_1.jpg,Test\r\n2,image_2.jpg,not_used\r\n"
     write("LIACi_dataset_pretty/train_test_split.csv", rows.replace(",", separator))

@@ -7,8 +7,8 @@ import PIL.Image
 import pytest
 from pycocotools.coco import COCO
 
-from uiebench.datasets.duplicates import fingerprint, twins
-from uiebench.datasets.recognise import recognise
+from uiebench.datasets.audit.duplicates import fingerprint, twins
+from uiebench.datasets.detect.recognise import recognise
 from uiebench.errors import InputError
 from uiebench.images import find_images, read_image
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from uiebench.datasets.recognise import recognise
+from uiebench.datasets.detect.recognise import recognise
 from uiebench.errors import InputError
 
 MASK = np.zeros((30, 40), np.uint8)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from uiebench.datasets.predictions import read_predictions
 from uiebench.errors import InputError
+from uiebench.evaluation import TASKS
 
 SQUARE = [[4, 6, 14, 6, 14, 14, 4, 14]]
 HIT = {"image_id": 1, "category_id": 7, "bbox": [-2, 6, 50, 8], "score": 0.5}
@@ -23,6 +23,10 @@ def test_results_follow_the_test_split_and_are_not_clipped(labelled, write, name
     hit, empty = read_predictions(write("0.json", [HIT | named]), labelled(), "detection")
     assert (hit.boxes.tolist(), hit.labels.tolist(), hit.scores.tolist()) == ([[-2, 6, 48, 14]], [1], [0.5])
     assert empty.boxes.shape == (0, 4)
+
+
+def read_predictions(path, dataset, task):
+    return TASKS[task].read_predictions(path, dataset)
 
 
 def test_an_instance_needs_a_mask_but_no_box(labelled, write):

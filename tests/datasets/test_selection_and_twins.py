@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uiebench.data import Dataset, Record
-from uiebench.datasets.duplicates import fingerprint, twins
+from uiebench.datasets.audit.duplicates import fingerprint, twins
 from uiebench.datasets.selection import select
 from uiebench.errors import InputError
 from uiebench.images import encode, read_image, resize

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from uiebench.datasets.synthetic import generate
+from uiebench.datasets.formats.synthetic import generate
 from uiebench.images import read_image
 
 
@@ -43,8 +43,9 @@ def test_a_scene_depends_only_on_its_number_and_seed(tmp_path):
 def test_readers_import_no_heavy_library():
     script = """
 import importlib, pkgutil, sys, uiebench.datasets as package
-for module in pkgutil.iter_modules(package.__path__, "uiebench.datasets."):
-    importlib.import_module(module.name)
+for module in pkgutil.walk_packages(package.__path__, "uiebench.datasets."):
+    if not module.name.endswith("run_lengths"):  # Imported only for a set that has such masks.
+        importlib.import_module(module.name)
 print(sorted({"pandas", "scipy", "numba", "torch"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

@@ -1,6 +1,6 @@
 import pytest
 
-from uiebench.datasets.recognise import recognise
+from uiebench.datasets.detect.recognise import recognise
 from uiebench.errors import InputError
 
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from pycocotools import mask as rle
 
 from uiebench.data import Dataset, Detections, Objects, Record
+from uiebench.datasets.reading.run_lengths import pixels_covered
 from uiebench.errors import InputError
 from uiebench.evaluation import evaluate
-from uiebench.run_lengths import pixels_covered
 
 MASK = np.eye(6, 8, dtype=np.uint8)
 RUNS = rle.encode(np.asfortranarray(MASK))

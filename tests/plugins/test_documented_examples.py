@@ -15,7 +15,7 @@ import torch
 from ruamel.yaml import YAML
 
 from uiebench.images import read_image, write_image
-from uiebench.suite import load_suite
+from uiebench.suite.reader import load_suite
 
 PAGE = (Path(__file__).parents[2] / "docs/plugins.md").read_text()
 SECTIONS = dict(re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", PAGE, re.MULTILINE | re.DOTALL))

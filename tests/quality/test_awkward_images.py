@@ -13,11 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from uiebench.plugins.signature import keyword_options
 from uiebench.quality.ccf import ccf
 from uiebench.quality.entropy import entropy
 from uiebench.quality.specs import SPECS
 from uiebench.quality.uiqm import uiqm
-from uiebench.signature import keyword_options
 
 pytestmark = pytest.mark.filterwarnings("error")
 

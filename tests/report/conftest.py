@@ -12,13 +12,13 @@ from pycocotools import mask as coco
 from uiebench.analysis.examples import write_examples
 from uiebench.analysis.tables import write_tables
 from uiebench.data import Detections, Picture
-from uiebench.datasets.synthetic import generate
+from uiebench.datasets.formats.synthetic import generate
 from uiebench.evaluation import evaluate
 from uiebench.images import read_image, write_image
-from uiebench.outputs import OutputFolder
 from uiebench.report.build import write_report
+from uiebench.results.output_folder import OutputFolder
+from uiebench.results.study import FORMAT_VERSION, Arm, Failure, Study, Trial
 from uiebench.spec import Fidelity
-from uiebench.study import FORMAT_VERSION, Arm, Failure, Study, Trial
 
 FOUR_METRICS = {
     "uiqm": "uiqm:funie",

@@ -6,11 +6,11 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from uiebench.outputs import OutputFolder
-from uiebench.report import page
 from uiebench.report.build import write_report
-from uiebench.report.terminal import print_leaderboard
-from uiebench.results import read_table, write_table
+from uiebench.report.formats import page
+from uiebench.report.formats.terminal import print_leaderboard
+from uiebench.results.csv import read_table, write_table
+from uiebench.results.output_folder import OutputFolder
 
 PAPER = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{leaderboard}\end{document}"
 

@@ -14,13 +14,13 @@ import pandas as pd
 import psutil
 import pytest
 
-from tests.runner.conftest import TINY_FPN, until
+from tests.project import TINY_FPN, until
 from uiebench import InputError
 from uiebench.runner.executors import Needs
 from uiebench.runner.executors.local import Local
-from uiebench.runner.ledger import Ledger
 from uiebench.runner.worker import Parcel
-from uiebench.schema import LocalExecutor
+from uiebench.store.ledger import Ledger
+from uiebench.suite.schema import LocalExecutor
 
 
 def test_any_file_of_the_store_cut_short_is_made_again(project):

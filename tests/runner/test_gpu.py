@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.runner.conftest import TINY_FPN
+from tests.project import TINY_FPN
 
 pytestmark = pytest.mark.gpu
 
@@ -16,7 +16,7 @@ def test_auto_takes_the_gpu_and_keeps_its_results_apart_from_the_cpus(project):
 
     first = run("auto")
     assert not first.study.failures
-    assert {test.fit.entry.common.device for test in first.tests} == {"cuda"}
+    assert {test.parts[0].fit.entry.common.device for test in first.tests} == {"cuda"}
     assert not run("cuda").computed
     assert len(run("cpu").jobs("train")) == 2
 

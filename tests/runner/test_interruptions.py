@@ -10,12 +10,12 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.runner.conftest import TINY_FPN, is_running, until
+from tests.project import TINY_FPN, is_running, until
 
 STEPS_LOGGED = """
 import dataclasses, time
 from pathlib import Path
-from uiebench import torch_support
+from uiebench.training import torch_support
 from uiebench_detectors.semantic import Segmenter
 
 @uiebench.model("logged", tasks=("semantic",))
@@ -144,6 +144,9 @@ def test_the_torch_loop_resumes_from_its_checkpoint_to_the_same_weights(project)
         pause.unlink()
     resumed = project.run(**keys)
     assert log.read_text().split() == list("12345678")
-    assert resumed.tests[0].fit.weights.read_bytes() == expected.tests[0].fit.weights.read_bytes()
+    assert (
+        resumed.tests[0].parts[0].fit.weights.read_bytes()
+        == expected.tests[0].parts[0].fit.weights.read_bytes()
+    )
     assert resumed.scores == expected.scores
     assert not list(project.folder.glob(".uiebench/checkpoints/*/*"))

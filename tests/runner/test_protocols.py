@@ -16,7 +16,7 @@ def test_each_protocol_trains_and_tests_on_what_it_says_and_shares_the_raw_model
     project.plugin("invert.py", INVERT)
     ran = project.run(enhancers=["invert"], protocol=["retrain", "frozen", "finetune", "mixed"], seeds=1)
     score = {key[:2]: value for key, value in ran.scores.items()}
-    fits = {(test.cell.protocol, test.cell.arm): load_file(test.fit.weights) for test in ran.tests}
+    fits = {(test.plan.protocol, test.plan.arm): load_file(test.parts[0].fit.weights) for test in ran.tests}
 
     assert ran.jobs("train") == {f"reef/colours/{arms}/seed 0" for arms in ("raw", "invert", "raw+invert")}
     assert ran.jobs("finetune") == {f"reef/colours/{arm}/seed 0" for arm in ("raw", "invert")}
@@ -26,12 +26,12 @@ def test_each_protocol_trains_and_tests_on_what_it_says_and_shares_the_raw_model
     assert score["frozen", "invert"] < 0.25
     assert fits["finetune", "invert"]["steps"] == 3
     assert (fits["mixed", "invert"]["steps"], fits["mixed", "invert"]["images"]) == (20, 12)
-    assert all(test.tested.arm.name == "raw" for test in ran.tests if test.cell.protocol == "mixed")
+    assert all(test.parts[0].tested.arm.name == "raw" for test in ran.tests if test.plan.protocol == "mixed")
 
 
 def test_a_fixed_checkpoint_is_tested_once_and_called_frozen(project):
     trained = project.run(seeds=1)
-    shutil.copy(trained.tests[0].fit.weights, project.folder / "mine.safetensors")
+    shutil.copy(trained.tests[0].parts[0].fit.weights, project.folder / "mine.safetensors")
     ran = project.run(models=[{"use": "colours", "size": 24, "steps": 0, "weights": "mine.safetensors"}])
     assert ran.scores == {("frozen", "raw", 0): trained.scores["retrain", "raw", 0]}
     assert ran.study.trials[0].fixed
@@ -80,7 +80,9 @@ def test_an_enhancer_is_trained_for_each_seed_on_the_training_split_only(project
     )
     ran = project.run(enhancers=[{"use": "shift", "train": {"amount": 20}}])
     assert ran.study.failures == ()
-    shifted = [test.tested.pictures("test")[0].read() for test in ran.tests if test.cell.arm == "shift"]
+    shifted = [
+        test.parts[0].tested.pictures(test.images)[0].read() for test in ran.tests if test.plan.arm == "shift"
+    ]
     assert np.array_equal(shifted[1], shifted[0] + 20)
     assert project.run(enhancers=[{"use": "shift", "train": {"amount": 20}}]).computed == set()
 
@@ -113,8 +115,10 @@ def test_every_protocol_runs_for_every_task_and_shares_the_raw_model(project):
     )
     assert ran.study.failures == ()
     for task, model in models.items():
-        tests = {(test.cell.protocol, test.cell.arm): test for test in ran.tests if test.cell.task == task}
-        weights = {cell: test.fit.receipt()["files"]["weights.safetensors"] for cell, test in tests.items()}
+        tests = {(test.plan.protocol, test.plan.arm): test for test in ran.tests if test.plan.task == task}
+        weights = {
+            cell: test.parts[0].fit.receipt()["files"]["weights.safetensors"] for cell, test in tests.items()
+        }
         on_raw = {cell for cell in weights if weights[cell] == weights["retrain", "raw"]}
         assert on_raw == {("retrain", "raw"), ("frozen", "raw"), ("mixed", "raw"), ("frozen", "invert")}
         assert len(set(weights.values())) == 5

@@ -8,7 +8,7 @@ from uiebench.cli import app
 from uiebench.errors import InputError
 from uiebench.images import read_image, write_image
 from uiebench.results import read_table
-from uiebench.runner.references import build_references
+from uiebench.runner.references.election import build_references
 from uiebench.runner.session import JobError
 
 ARMS = """

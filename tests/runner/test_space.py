@@ -6,11 +6,11 @@ import pytest
 
 from uiebench import InputError
 from uiebench.runner.estimate import estimate
-from uiebench.runner.store import BULK, SHELVES, Store, size_of
+from uiebench.store.entries import BULK, SHELVES, Store, size_of
 
 SHIFT = """
 from pathlib import Path
-from uiebench.runner.store import size_of
+from uiebench.store.entries import size_of
 
 @uiebench.enhancer("shift")
 def shift(image, *, by: int):

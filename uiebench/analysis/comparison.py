@@ -3,19 +3,22 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from uiebench.analysis.resampling import Draw, draw_images
-from uiebench.analysis.verdicts import FIXED, BySeed
-from uiebench.evaluation import PRIMARY, Counts, load_counts
-from uiebench.study import RAW, Study, Trial
+from uiebench.analysis.noise import FIXED, BySeed
+from uiebench.analysis.resampling import Resamples, draw_images
+from uiebench.analysis.verdicts import Difference, Judge
+from uiebench.data import Dataset
+from uiebench.evaluation import TASKS, Counts, load_counts
+from uiebench.results.study import RAW, Study, Trial, Verdict
 
 KEY = ("dataset", "model", "protocol")
+_CLEAR_OF_TRIVIAL = 0.01
 _MOST_THREADS = 8  # Each holds one trial's counts.
 
 Item = TypeVar("Item")
@@ -39,9 +42,10 @@ class Comparison:
     trials: Mapping[str, Mapping[int, Trial]]
     """By arm, in the suite's order, and seed. An arm with no finished trial is absent."""
     images: list[str]
-    draw: Draw
+    draw: Resamples
     quality: Mapping[str, pd.DataFrame]
     """For every arm, the quality columns of each test image; NaN where undefined or not measured."""
+    worthwhile: float
     workers: int = 1
 
     @property
@@ -50,7 +54,7 @@ class Comparison:
 
     @property
     def metric(self) -> str:
-        return PRIMARY[self.first.task]
+        return TASKS[self.first.task].primary
 
     @property
     def key(self) -> dict[str, str]:
@@ -86,6 +90,36 @@ class Comparison:
         metrics = self.summaries[self.first.enhancer].values()
         return {metric: held[metric] for metric in next(iter(metrics)).scores if held[metric].any()}
 
+    def judge(self, metric: str) -> Judge:
+        # A class that three images hold is known from three images, however large the test set.
+        sampling = self.draw.sampling(self.support[metric])
+        return Judge(self.scores(metric), sampling, self.worthwhile, bool(self.first.folds))
+
+    @cached_property
+    def trivial(self) -> float:
+        """The primary score of a predictor that never looks at an image."""
+        return load_counts(self.first.counts).trivial()
+
+    @cached_property
+    def learned(self) -> set[str]:
+        """The arms that score clearly more."""
+        scores = self.scores(self.metric).items()
+        return {arm for arm, by_seed in scores if mean_score(by_seed) > self.trivial + _CLEAR_OF_TRIVIAL}
+
+    @property
+    def raw_learned_nothing(self) -> bool:
+        return RAW in self.trials and RAW not in self.learned
+
+    def difference(self, judge: Judge, arm: str, baseline: str) -> Difference:
+        """Where raw has learned nothing, the only verdict is a win for an arm that has."""
+        found = judge.between(arm, baseline)
+        winner = (
+            arm if found.verdict is Verdict.HELPS else baseline if found.verdict is Verdict.HURTS else None
+        )
+        if self.raw_learned_nothing and winner not in self.learned:
+            return Difference(found.delta, verdict=Verdict.NOT_LEARNED, paired_seeds=found.paired_seeds)
+        return found
+
     def scores(self, metric: str) -> dict[str, BySeed]:
         return self._by_arm(lambda summary: summary.scores[metric])
 
@@ -111,17 +145,34 @@ def comparisons(study: Study, quality: pd.DataFrame) -> Iterator[Comparison]:
         for trial in study.trials:
             if trial.dataset == name:
                 grouped.setdefault((trial.model, trial.protocol), []).append(trial)
-        if not grouped:
-            continue
-        images = [record.name for record in dataset.splits["test"]]
-        draw = draw_images(dataset.splits["test"])
-        rows = quality[(quality["dataset"] == name) & (quality["split"] == "test")].set_index("image")
-        values = rows[[*study.metrics, "q_index"]].astype(float).replace([np.inf, -np.inf], np.nan)
-        by_arm = {arm.name: values[rows["enhancer"] == arm.name].reindex(images) for arm in study.arms}
+        drawn = cache(lambda count, tested=dataset.tested: draw_images(tested[:count]))
         for trials in grouped.values():
+            images = [record.name for record in trials[0].records(dataset)]
+            by_arm = quality_by_arm(study, quality, name, images)
             arms = {arm: _by_seed([trial for trial in trials if trial.enhancer == arm]) for arm in by_arm}
             finished = {arm: by_seed for arm, by_seed in arms.items() if by_seed}
-            yield Comparison(finished, images, draw, by_arm, study.workers)
+            yield Comparison(finished, images, drawn(len(images)), by_arm, study.worthwhile, study.workers)
+
+
+def tested_quality(quality: pd.DataFrame, name: str, dataset: Dataset) -> pd.DataFrame:
+    """The rows of a dataset's tested images, under the names that `Dataset.tested` gives them."""
+    rows = quality[(quality["dataset"] == name) & quality["split"].isin(dataset.tested_splits)]
+    return (
+        rows.assign(image=list(map(dataset.tested_name, rows["split"], rows["image"])))
+        if dataset.folds
+        else rows
+    )
+
+
+def quality_by_arm(
+    study: Study, quality: pd.DataFrame, name: str, images: list[str]
+) -> dict[str, pd.DataFrame]:
+    """The quality columns of these tested images; NaN where undefined or not measured."""
+    rows = tested_quality(quality, name, study.datasets[name]).set_index("image")
+    values = (
+        rows.reindex(columns=[*study.metrics, "q_index"]).astype(float).replace([np.inf, -np.inf], np.nan)
+    )
+    return {arm.name: values[rows["enhancer"] == arm.name].reindex(images) for arm in study.arms}
 
 
 def _by_seed(trials: list[Trial]) -> dict[int, Trial]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from uiebench.analysis import per_image
 from uiebench.analysis.comparison import KEY, Comparison, mean_score
-from uiebench.study import RAW
+from uiebench.results.study import RAW
 
 POINT_COLUMNS = (*KEY, "metric", "quality_metric", "enhancer", "quality", "score")
 COLUMNS = (

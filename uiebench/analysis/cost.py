@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from uiebench.study import RAW
+from uiebench.results.study import RAW
 
 _GAIN = ("model", "protocol", "metric", "delta", "ci_low", "ci_high", "verdict")
 COLUMNS = ("dataset", "enhancer", "milliseconds", "q_index_gain", *_GAIN)

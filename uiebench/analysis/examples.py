@@ -14,18 +14,19 @@ import orjson
 import pandas as pd
 import xxhash
 
+from uiebench.analysis.comparison import tested_quality
 from uiebench.analysis.examples_files import Box, ExampleFiles, Json
 from uiebench.data import Record
-from uiebench.evaluation import load_counts, load_predictions
-from uiebench.outputs import OutputFolder
+from uiebench.evaluation import TASKS, load_counts, load_predictions
+from uiebench.evaluation.overlay import LOWEST_SCORE
 from uiebench.results import read_table
-from uiebench.study import RAW, Study, Trial
+from uiebench.results.output_folder import OutputFolder
+from uiebench.results.study import RAW, Study, Trial
 
 _SAMPLED = 4
 _EXTREMES = 3
 _PROPOSALS = 6
 _BINS = 10
-_LOWEST_SCORE = 0.3
 
 
 def write_examples(study: Study, out: OutputFolder) -> None:
@@ -36,7 +37,7 @@ def write_examples(study: Study, out: OutputFolder) -> None:
     )
     index = {}
     for number, name in enumerate(study.datasets):
-        scenes = _Scenes(study, name, ExampleFiles(out, f"examples/{number}", _LOWEST_SCORE), quality)
+        scenes = _Scenes(study, name, ExampleFiles(out, f"examples/{number}"), quality)
         trials = sorted((trial for trial in study.trials if trial.dataset == name), key=_comparison)
         index[name] = {
             "gallery": scenes.gallery(),
@@ -59,16 +60,15 @@ def _text(name: str) -> str:
 
 
 class _Scenes:
-    """One dataset's test images, by position in the split."""
+    """One dataset's test images, by position in `tested`."""
 
     def __init__(self, study: Study, name: str, files: ExampleFiles, quality: pd.DataFrame) -> None:
         self.name, self.dataset, self.files = name, study.datasets[name], files
         self.arms = [arm.name for arm in study.arms]
-        split = self.dataset.shown_split
-        self.records = self.dataset.splits[split]
+        self.records = self.dataset.tested
         self.position = {_text(record.name): index for index, record in enumerate(self.records)}
         self._pictures = {arm: study.pictures.get((name, arm)) for arm in self.arms}
-        rows = quality[(quality["dataset"] == name) & (quality["split"] == split)].dropna(subset="q_index")
+        rows = tested_quality(quality, name, self.dataset).dropna(subset="q_index")
         self._q_index = {
             (arm, self.position[image]): float(value)
             for arm, image, value in zip(rows["enhancer"], rows["image"], rows["q_index"], strict=True)
@@ -154,14 +154,15 @@ class _Comparison:
         self._scores: Callable[[Trial], Any] = cache(lambda trial: load_counts(trial.counts).per_image())
 
     def examples(self, per_image: pd.DataFrame) -> Json:
-        first, semantic = self._first, self._first.task == "semantic"
+        first, unpainted = self._first, not TASKS[self._first.task].paints_first_class
         rows = per_image[
             (per_image["dataset"] == first.dataset)
             & (per_image["model"] == first.model)
             & (per_image["protocol"] == first.protocol)
         ]
         labelled = {self._scenes.position[image] for image in rows.dropna(subset="score")["image"].unique()}
-        sample = sorted(self._scenes.shuffled(), key=lambda index: index not in labelled)[:_SAMPLED]
+        covered = (index for index in self._scenes.shuffled() if index < len(first.records(self._dataset)))
+        sample = sorted(covered, key=lambda index: index not in labelled)[:_SAMPLED]
         seed = self._commonest_seed()
         shown = {
             arm: seed if seed in seeds else min(seeds, default=None) for arm, seeds in self._trials.items()
@@ -170,9 +171,9 @@ class _Comparison:
             "model": first.model,
             "protocol": first.protocol,
             "task": first.task,
-            "lowest_score": _LOWEST_SCORE,
-            "classes": self._dataset.classes[1:] if semantic else self._dataset.classes,
-            "unpainted": self._dataset.classes[0] if semantic else None,
+            "lowest_score": LOWEST_SCORE,
+            "classes": self._dataset.classes[1:] if unpainted else self._dataset.classes,
+            "unpainted": self._dataset.classes[0] if unpainted else None,
             "sample": [self._scene(index, shown) for index in sample],
             "helped": list(self._extremes(rows[rows["gain"] > 0], ascending=False)),
             "hurt": list(self._extremes(rows[rows["gain"] < 0], ascending=True)),
@@ -198,7 +199,7 @@ class _Comparison:
         )
 
     def _scene(self, index: int, seeds: dict[str, int | None]) -> Json:
-        task, record = self._first.task, self._dataset.splits["test"][index]
+        task, record = self._first.task, self._dataset.tested[index]
         return self._scenes.scene(
             index,
             [self._tile(arm, seed, index) for arm, seed in seeds.items()],
@@ -213,5 +214,7 @@ class _Comparison:
         trial = self._trials[arm][seed]
         name = f"{index}-{self._scenes.arms.index(arm)}-{self._prefix}-seed{seed}"
         size = self._scenes.records[index].size
-        overlay = self._scenes.files.prediction(name, load_predictions(trial.predictions)[index], size)
+        overlay = self._scenes.files.prediction(
+            name, load_predictions(trial.predictions)[index], size, trial.task
+        )
         return tile | {"overlay": overlay, "seed": seed, "score": float(self._scores(trial)[index])}

@@ -5,31 +5,31 @@ name a `mask`: a grey PNG in which 0 is unpainted, `IGNORE` is ignored, and any 
 Classes are positions in the comparison's `classes`, which leaves out a semantic mask's class 0.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import xxhash
-from pycocotools import mask as coco
 
-from uiebench.data import IGNORE, Detections, Picture, Prediction, Record, Rle
+from uiebench.data import Picture, Prediction, Record
 from uiebench.errors import InputError
-from uiebench.images import Image, Mask, Size, encode, fit_within, resize, resize_mask, size_of
+from uiebench.evaluation import TASKS
+from uiebench.evaluation.overlay import Overlay
+from uiebench.images import Image, Size, encode, fit_within, resize, size_of
 from uiebench.options import Task
-from uiebench.outputs import OutputFolder
+from uiebench.results.output_folder import OutputFolder
 
 Json: TypeAlias = dict[str, Any]
 Box: TypeAlias = tuple[float, float, float, float]
 
 _SIDE = 560
 _QUALITY = 85
-_MOST_DETECTIONS = 50
 
 
 class ExampleFiles:
-    def __init__(self, out: OutputFolder, folder: str, lowest_score: float) -> None:
-        self._out, self._folder, self._lowest_score = out, folder, lowest_score
+    def __init__(self, out: OutputFolder, folder: str) -> None:
+        self._out, self._folder = out, folder
 
     def picture(self, name: str, picture: Picture | None, crop: Box | None = None) -> str | None:
         """The name of the reduced copy, or None if the pixels are gone."""
@@ -53,28 +53,19 @@ class ExampleFiles:
         return file
 
     def labels(self, name: str, record: Record, task: Task) -> Json:
-        if task == "semantic":
-            return self.prediction(name, record.read_mask(), record.size)
-        if not record.objects:
-            return {"boxes": []}
-        objects = record.objects
-        overlay: Json = {"boxes": self.boxes(objects.boxes, objects.labels, (0, 0, *record.size))}
-        if task == "instance":
-            overlay["mask"] = self._painted(name, objects.rles(record.size), objects.labels, record.size)
-        return overlay
+        return self._saved(
+            name, TASKS[task].label_overlay(record, fit_within(record.size, _SIDE)), record.size
+        )
 
-    def prediction(self, name: str, prediction: Prediction, size: Size) -> Json:
-        if not isinstance(prediction, Detections):
-            return {"boxes": [], "mask": self._mask(name, prediction, size)}
-        surest = np.argsort(-prediction.scores, kind="stable")[:_MOST_DETECTIONS]
-        kept = surest[prediction.scores[surest] >= self._lowest_score]
-        labels = prediction.labels[kept]
-        overlay: Json = {
-            "boxes": self.boxes(prediction.boxes[kept], labels, (0, 0, *size), prediction.scores[kept])
-        }
-        if prediction.masks is not None:
-            overlay["mask"] = self._painted(name, [prediction.masks[each] for each in kept], labels, size)
-        return overlay
+    def prediction(self, name: str, prediction: Prediction, size: Size, task: Task) -> Json:
+        return self._saved(name, TASKS[task].overlay(prediction, size, fit_within(size, _SIDE)), size)
+
+    def _saved(self, name: str, overlay: Overlay, size: Size) -> Json:
+        saved: Json = {"boxes": self.boxes(overlay.boxes, overlay.labels, (0, 0, *size), overlay.scores)}
+        if overlay.painted is not None:
+            saved["mask"] = f"{self._folder}/{name}.png"
+            self._out.write_bytes(saved["mask"], encode(overlay.painted))
+        return saved
 
     @staticmethod
     def boxes(boxes: Any, labels: Iterable[int], frame: Box, scores: Any = None) -> list[list[Any]]:
@@ -87,17 +78,6 @@ class ExampleFiles:
             for box, label, score in zip(fractions, labels, rounded, strict=True)
             if box[2] > box[0] and box[3] > box[1]
         ]
-
-    def _painted(self, name: str, rles: Sequence[Rle], labels: Iterable[int], size: Size) -> str:
-        painted = np.zeros(fit_within(size, _SIDE)[::-1], np.uint8)
-        for rle, label in sorted(zip(rles, labels, strict=True), key=lambda pair: -int(coco.area(pair[0]))):
-            painted[resize_mask(coco.decode(rle), size_of(painted)) > 0] = label % (IGNORE - 1) + 1
-        return self._mask(name, painted, size)
-
-    def _mask(self, name: str, mask: Mask, size: Size) -> str:
-        file = f"{self._folder}/{name}.png"
-        self._out.write_bytes(file, encode(resize_mask(mask, fit_within(size, _SIDE))))
-        return file
 
 
 def _reduced(image: Image, original: Size, crop: Box | None) -> bytes:

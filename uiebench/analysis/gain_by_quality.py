@@ -1,15 +1,14 @@
 """Do only poor images benefit? The task gain in each bin of the raw Q-index."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from uiebench.analysis.comparison import KEY, Comparison
-from uiebench.analysis.verdicts import judge
-from uiebench.study import RAW
+from uiebench.analysis.verdicts import Judge
+from uiebench.results.study import RAW
 
 COLUMNS = (
     *KEY,
@@ -41,15 +40,16 @@ def rows(comparison: Comparison) -> Iterator[dict[str, Any]]:
         lambda counts: [counts.take(images).primary(each) for images, each in zip(bins, weights, strict=True)]
     )
     for number, images in enumerate(bins):
-        units = comparison.draw.units(images[comparison.support[comparison.metric][images]])
+        sampling = comparison.draw.sampling(images[comparison.support[comparison.metric][images]])
         arms = {
             arm: {seed: each[number] for seed, each in by_seed.items()} for arm, by_seed in scores.items()
         }
         values = q_index[images]
         about = comparison.key | {"bin": number, "images": len(images)}
         about |= {"q_low": values.min(), "q_high": values.max(), "q_mean": values.mean()}
-        for arm, difference in judge(arms, units, tables=len(bins)).items():
-            yield about | {"enhancer": arm} | asdict(difference)
+        judge = Judge(arms, sampling, comparison.worthwhile, bool(comparison.first.folds), tables=len(bins))
+        for arm, difference in judge.against_raw().items():
+            yield about | {"enhancer": arm} | vars(difference)
 
 
 def _equal_bins(q_index: NDArray[np.float64]) -> list[NDArray[np.intp]]:

@@ -1,21 +1,21 @@
 """Every trial's scores, and every arm's verdict on every metric."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from uiebench.analysis.comparison import KEY, Comparison, mean_score
-from uiebench.analysis.verdicts import FIXED, BySeed, Difference, judge
-from uiebench.study import RAW
+from uiebench.analysis.noise import FIXED, BySeed
+from uiebench.analysis.verdicts import Difference
+from uiebench.results.study import RAW
 
 SCORE_COLUMNS = (*KEY, "enhancer", "seed", "metric", "value")
 COLUMNS = (
     *KEY,
     *("enhancer", "metric", "mean", "std", "seeds", "delta", "ci_low", "ci_high", "verdict"),
     *("task", "primary", "fidelity", "detectable", "narrow_with", "seed_margin", "image_margin"),
-    *("paired_seeds", "units", "fixed"),
+    *("paired_seeds", "units", "fixed", "folds", "trivial", "settle_seeds", "settle_units"),
 )
 
 
@@ -28,13 +28,14 @@ def score_rows(comparison: Comparison) -> Iterator[dict[str, Any]]:
 
 
 def rows(comparison: Comparison, fidelity: Mapping[str, str]) -> Iterator[dict[str, Any]]:
-    for metric, images in comparison.support.items():
-        # A class that three images hold is known from three images, however large the test set.
-        units = comparison.draw.units(images)
-        arms = comparison.scores(metric)
-        differences = judge(arms, units)
-        for arm, by_seed in arms.items():
-            difference = Difference(0.0, paired_seeds=len(by_seed)) if arm == RAW else differences[arm]
+    for metric in comparison.support:
+        judge = comparison.judge(metric)
+        for arm, by_seed in judge.arms.items():
+            difference = (
+                Difference(0.0, paired_seeds=len(by_seed))
+                if arm == RAW
+                else comparison.difference(judge, arm, RAW)
+            )
             yield {
                 **comparison.key,
                 "enhancer": arm,
@@ -42,11 +43,13 @@ def rows(comparison: Comparison, fidelity: Mapping[str, str]) -> Iterator[dict[s
                 "mean": mean_score(by_seed),
                 "std": _deviation(by_seed),
                 "seeds": len(by_seed),
-                **asdict(difference),
+                **vars(difference),
                 "task": comparison.first.task,
                 "primary": metric == comparison.metric,
                 "fidelity": fidelity.get(arm, ""),
-                "units": units,
+                "units": judge.sampling.units,
+                "folds": comparison.first.folds,
+                "trivial": comparison.trivial if metric == comparison.metric else np.nan,
                 "fixed": FIXED in by_seed,
             }
 

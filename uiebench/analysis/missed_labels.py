@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from uiebench.data import Dataset, Detections, Objects, Record
-from uiebench.evaluation import load_predictions
-from uiebench.evaluation.boxes import overlaps, to_coco
-from uiebench.study import RAW, Study, Trial
+from uiebench.evaluation import TASKS, load_predictions
+from uiebench.evaluation.objects.boxes import overlaps, to_coco
+from uiebench.results.study import RAW, Study, Trial
 
 SOURCE = "model-proposed"
 _CORNERS = ["left", "top", "right", "bottom"]
@@ -29,7 +29,7 @@ _CANDIDATE = np.dtype([("image", "i4"), ("trial", "i4"), ("label", "i4"), ("scor
 
 def propose(study: Study, name: str) -> pd.DataFrame:
     """One dataset's proposals, best first. It reads labels and predictions, and changes neither."""
-    trials = [trial for trial in study.trials if trial.dataset == name and trial.task != "semantic"]
+    trials = [trial for trial in study.trials if trial.dataset == name and TASKS[trial.task].has_boxes]
     found = pd.DataFrame(_agreed(study.datasets[name], trials) if trials else [], columns=list(COLUMNS[:-1]))
     best = found.sort_values("agreement", ascending=False, kind="stable").head(_MOST_PROPOSALS)
     return best.assign(dataset=name, rank=range(1, len(best) + 1), source=SOURCE)
@@ -37,8 +37,8 @@ def propose(study: Study, name: str) -> pd.DataFrame:
 
 def as_coco(dataset: Dataset, proposals: pd.DataFrame) -> dict[str, Any]:
     """A COCO annotation file with the dataset's own image and category ids, where it has them."""
-    records = dataset.splits["test"]
-    own_ids = all(record.coco_id is not None for record in records)
+    records = dataset.tested
+    own_ids = len({record.coco_id for record in records} - {None}) == len(records)
     ids = {record.name: record.coco_id if own_ids else number for number, record in enumerate(records, 1)}
     category_ids = dataset.category_ids or range(1, len(dataset.classes) + 1)
     categories = dict(zip(dataset.classes, category_ids, strict=True))
@@ -78,8 +78,10 @@ def as_coco(dataset: Dataset, proposals: pd.DataFrame) -> dict[str, Any]:
 
 
 def _agreed(dataset: Dataset, trials: Sequence[Trial]) -> Iterator[dict[str, Any]]:
-    records = dataset.splits["test"]
-    candidates = np.concatenate([_candidates(records, trial, number) for number, trial in enumerate(trials)])
+    records = dataset.tested
+    candidates = np.concatenate(
+        [_candidates(trial.records(dataset), trial, number) for number, trial in enumerate(trials)]
+    )
     candidates = candidates[np.lexsort((-candidates["score"], candidates["image"]))]
     arms_needed = min(2, len({trial.enhancer for trial in trials}))
     seeds_needed = min(2, len({trial.seed for trial in trials}))

@@ -5,8 +5,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from uiebench.analysis.comparison import KEY, Comparison
-from uiebench.analysis.verdicts import paired_differences
-from uiebench.study import RAW
+from uiebench.analysis.noise import paired_differences
+from uiebench.results.study import RAW
 
 COLUMNS = (*KEY, "enhancer", "metric", "image", "score", "gain", "raw_q_index")
 

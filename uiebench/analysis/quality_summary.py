@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from uiebench.quality.q_index import METRICS, q_index
-from uiebench.study import Study
+from uiebench.results.study import Study
 
 IMAGE_KEY = ("dataset", "split", "enhancer", "image")
 COLUMNS = ("dataset", "split", "enhancer", "metric", "variant", "mean", "std", "images", "undefined", "blank")

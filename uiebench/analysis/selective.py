@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uiebench.analysis.comparison import KEY, Comparison, mean_score
+from uiebench.analysis.noise import BySeed
 from uiebench.analysis.selector import Selector
-from uiebench.analysis.verdicts import BySeed, difference, pooled_seed_noise
 from uiebench.evaluation import Counts, load_counts
-from uiebench.study import RAW
+from uiebench.results.study import RAW
 
 COLUMNS = (
     *KEY,
@@ -41,10 +41,10 @@ def rows(
     scores = {RAW: every_arm[RAW], "best-single": {seed: every_arm[single][seed] for seed in seeds}}
     scores |= choices.score(picks)
     shares = {RAW: 0.0, "best-single": 1.0} | {name: (each > 0).mean() for name, each in picks.items()}
-    units, noise = comparison.draw.units(comparison.support[comparison.metric]), pooled_seed_noise(every_arm)
+    judge = comparison.judge(comparison.metric)
 
     def against(strategy: str, baseline: str) -> tuple[float, float, float]:
-        result = difference(scores[strategy], scores[baseline], units, len(every_arm) - 1, noise)
+        result = judge.between(strategy, baseline, scores)
         return result.delta, result.ci_low, result.ci_high
 
     for strategy in scores:
@@ -92,7 +92,7 @@ class _Choices:
         if len(self.seeds) > 1:
             guide = np.array([np.delete(self.gains, seed, 0).mean(axis=0) for seed in range(len(self.seeds))])
             picks["held-out-seeds"] = guide.argmax(axis=2)
-        if self.features and self.comparison.draw.units(self.usable) >= _FEWEST_UNITS:
+        if self.features and self.comparison.draw.sampling(self.usable).units >= _FEWEST_UNITS:
             picks["selector"] = np.array([self._cross_validated(gains) for gains in guide])
         return picks
 

@@ -17,6 +17,7 @@ from uiebench.analysis import (
     gain_by_quality,
     leaderboard,
     missed_labels,
+    pairs,
     per_image,
     quality_summary,
     selective,
@@ -24,23 +25,29 @@ from uiebench.analysis import (
 from uiebench.analysis.comparison import KEY, Comparison, comparisons
 from uiebench.analysis.selector import Selector
 from uiebench.images import read_header
-from uiebench.outputs import OutputFolder
-from uiebench.results import write_table
-from uiebench.study import RAW, Study
+from uiebench.results.csv import write_table
+from uiebench.results.output_folder import OutputFolder
+from uiebench.results.study import RAW, Study, Trial
 
 Rows: TypeAlias = pd.DataFrame | Iterable[dict[str, Any]]
+
+_NEED_A_MODEL_THAT_LEARNED = tuple(
+    f"tables/{name}.csv" for name in ("correlation_points", "correlations", "gain_by_quality", "selective")
+)
 
 
 def write_tables(study: Study, out: OutputFolder) -> None:
     quality, files = quality_summary.with_q_index(study), _JsonFiles(out)
     tables = _comparison_tables(study, quality, files)
+    tables["tables/pairs.csv"] = _frame(
+        [tables["tables/pairs.csv"], pairs.quality_rows(study, quality)], pairs.COLUMNS
+    )
     tables |= {
         "quality.csv": _frame([quality], (*quality_summary.IMAGE_KEY, *study.metrics, "q_index")),
         "tables/quality_summary.csv": _frame([quality_summary.rows(study, quality)], quality_summary.COLUMNS),
         "tables/class_counts.csv": _frame(
             [study.class_counts], ("dataset", "split", "class", "images", "count")
         ),
-        "tables/missed_labels.csv": _frame(_missed_labels(study, files), missed_labels.COLUMNS),
         "tables/cost.csv": _frame([cost.table(quality, tables["leaderboard.csv"])], cost.COLUMNS),
     }
     for name, table in tables.items():
@@ -74,6 +81,7 @@ def _comparison_tables(study: Study, quality: pd.DataFrame, files: _JsonFiles) -
     analyses: dict[str, tuple[Sequence[str], Callable[[Comparison], Rows]]] = {
         "scores.csv": (leaderboard.SCORE_COLUMNS, leaderboard.score_rows),
         "leaderboard.csv": (leaderboard.COLUMNS, partial(leaderboard.rows, fidelity=fidelity)),
+        "tables/pairs.csv": (pairs.COLUMNS, pairs.task_rows),
         "tables/per_image.csv": (per_image.COLUMNS, per_image.table),
         "tables/correlation_points.csv": (correlations.POINT_COLUMNS, correlations.point_rows),
         "tables/correlations.csv": (correlations.COLUMNS, correlations.rows),
@@ -85,11 +93,18 @@ def _comparison_tables(study: Study, quality: pd.DataFrame, files: _JsonFiles) -
         "tables/error_types.csv": (error_types.COLUMNS, error_types.rows),
     }
     parts: dict[str, list[pd.DataFrame]] = {name: [] for name in analyses}
+    learned: list[Trial] = []
     for comparison in comparisons(study, quality):
         if comparison.metric in comparison.support:  # Else the test split has no labels at all.
+            withheld = _NEED_A_MODEL_THAT_LEARNED if comparison.raw_learned_nothing else ()
             for name, (_, analysis) in analyses.items():
-                parts[name].append(pd.DataFrame(analysis(comparison)))
-    return {name: _frame(parts[name], columns) for name, (columns, _) in analyses.items()}
+                if name not in withheld:
+                    parts[name].append(pd.DataFrame(analysis(comparison)))
+            if not withheld:
+                learned += [trial for by_seed in comparison.trials.values() for trial in by_seed.values()]
+    tables = {name: _frame(parts[name], columns) for name, (columns, _) in analyses.items()}
+    proposals = _missed_labels(replace(study, trials=tuple(learned)), files)
+    return tables | {"tables/missed_labels.csv": _frame(proposals, missed_labels.COLUMNS)}
 
 
 def _missed_labels(study: Study, files: _JsonFiles) -> Iterator[pd.DataFrame]:

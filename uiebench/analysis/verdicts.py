@@ -1,111 +1,174 @@
-"""Is a difference from raw more than noise? docs/verdicts.md gives the rule and its error rates."""
+"""Is a difference between two arms more than noise? docs/verdicts.md gives the rule and its error rates."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from math import hypot, nan, sqrt
-from typing import TypeAlias
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
+from math import ceil, hypot, inf, nan
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
-from uiebench.study import RAW
+from uiebench.analysis.noise import FIXED, BySeed, Noise, dunnett_level, paired_differences
+from uiebench.analysis.resampling import Sampling
+from uiebench.results.study import RAW, Verdict
 
-FALSE_VERDICT_RATE = 0.05
 POWER = 0.8
-FIXED = -1
-"""Stands in for the seed of a fixed checkpoint, which pairs with any seed."""
-
-BySeed: TypeAlias = Mapping[int, NDArray[np.float64]]
-"""For verdicts, each array is the score on the test set followed by the score on each resample of it."""
-
-
-@dataclass(frozen=True)
-class SeedNoise:
-    variance: float
-    """Of the difference between two arms on one seed."""
-    freedom: int
+FOLD_ALLOWANCE = 1.2
+"""Under folds the training images vary with the sample too, which resampling the tested ones misses."""
+_DOUBT = 3
+_SEEDS_TO_TRY = (*range(2, 21), 30, 50, 100)
+_IMAGES_TO_TRY = (1, 1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 50, 100)
 
 
 @dataclass(frozen=True)
 class Difference:
-    """The fields are columns of the leaderboard."""
+    """The fields but `noise` are columns of the leaderboard."""
 
     delta: float = nan
     ci_low: float = nan
     ci_high: float = nan
-    verdict: str = ""
+    verdict: Verdict | None = None
+    """None for the baseline itself."""
     detectable: float = nan
     narrow_with: str = ""
     seed_margin: float = nan
     image_margin: float = nan
     paired_seeds: int = 0
+    settle_seeds: float = nan
+    settle_units: float = nan
+    noise: Noise | None = None
 
 
-def judge(arms: Mapping[str, BySeed], units: int, *, tables: int = 1) -> dict[str, Difference]:
-    """Each arm but raw against raw, on `units` test images or groups.
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Compares arms. The false-verdict rate is shared among one arm's comparisons with all the rest."""
 
-    The false-verdict rate is shared among the arms, and among `tables` calls like this one.
-    """
-    raw, pooled = arms.get(RAW, {}), pooled_seed_noise(arms)
-    others = {name: arm for name, arm in arms.items() if name != RAW}
-    return {
-        name: difference(arm, raw, units, len(others) * tables, pooled if raw.keys() <= arm.keys() else None)
-        for name, arm in others.items()
-    }
+    arms: Mapping[str, BySeed]
+    sampling: Sampling
+    worthwhile: float | None = None
+    """None where a score has no such scale, and there is no `no-gain`."""
+    folds: bool = False
+    tables: int = 1
+    """How many such tables share the rate too."""
+    _correlations: dict[str, float] = field(default_factory=dict, init=False)
 
+    def against_raw(self) -> dict[str, Difference]:
+        return {arm: self.between(arm, RAW) for arm in self.arms if arm != RAW}
 
-def pooled_seed_noise(arms: Mapping[str, BySeed]) -> SeedNoise | None:
-    """From the table of raw's seeds by the arms that have them all."""
-    seeds = arms.get(RAW, {}).keys()
-    table = np.array([[arm[seed][0] for seed in seeds] for arm in arms.values() if seeds <= arm.keys()])
-    if table.ndim < 2 or min(table.shape) < 2:
-        return None
-    residuals = table - table.mean(axis=0) - table.mean(axis=1, keepdims=True) + table.mean()
-    freedom = (table.shape[0] - 1) * (table.shape[1] - 1)
-    return SeedNoise(2 * float(np.square(residuals).sum()) / freedom, freedom)
+    def between(self, arm: str, baseline: str, scores: Mapping[str, BySeed] | None = None) -> Difference:
+        """`scores` holds the two if they are not arms, but are made of them."""
+        first, second = ((scores or self.arms).get(name, {}) for name in (arm, baseline))
+        pairs = paired_differences(first, second)
+        if not (seeds := len(pairs)):
+            return Difference(verdict=Verdict.NO_BASELINE)
+        found = Difference(float(pairs[:, 0].mean()), paired_seeds=seeds)
+        if seeds == 1 and not (FIXED in first and FIXED in second):
+            return replace(found, verdict=Verdict.NEEDS_SEEDS, narrow_with="seeds")
+        if self.sampling.units < 2 or np.isfinite(pairs).all(axis=0).sum() < 3:
+            return replace(found, verdict=Verdict.UNCLEAR, narrow_with="images")
+        in_table = (
+            seeds > 1
+            and len(self._table) > 1
+            and seeds == len(self._seeds)
+            and FIXED not in {*first, *second}
+        )
+        return self._decided(found, self._noise(pairs, (arm, baseline), in_table))
 
+    def _decided(self, found: Difference, noise: Noise) -> Difference:
+        delta, seeds = found.delta, found.paired_seeds
+        seed_margin, image_margin = noise.margins(seeds)
+        margin = hypot(seed_margin, image_margin)
+        below_worthwhile = -inf if self.worthwhile is None else self.worthwhile - delta
+        verdict = Verdict.NO_GAIN if margin < below_worthwhile else Verdict.UNCLEAR
+        if abs(delta) > margin:
+            verdict = Verdict.HELPS if delta > 0 else Verdict.HURTS
+        found = replace(
+            found,
+            ci_low=delta - margin,
+            ci_high=delta + margin,
+            verdict=verdict,
+            detectable=margin + float(ndtri(POWER)) * noise.error(seeds),
+            narrow_with="seeds" if seed_margin > image_margin else "images" if margin else "",
+            seed_margin=seed_margin,
+            image_margin=image_margin,
+            noise=noise,
+        )
+        if verdict is Verdict.UNCLEAR and self.worthwhile is not None:
+            return self._with_remedy(found, noise, max(abs(delta), below_worthwhile))
+        return found
 
-def paired_differences(arm: BySeed, baseline: BySeed) -> NDArray[np.float64]:
-    """Arm - baseline, with a row for each seed that they share."""
-    if FIXED in arm or FIXED in baseline:
-        return np.array([own - other for own in arm.values() for other in baseline.values()])
-    return np.array([own - baseline[seed] for seed, own in arm.items() if seed in baseline])
+    def _with_remedy(self, found: Difference, noise: Noise, needed: float) -> Difference:
+        """The smallest study that would decide, if the difference stayed. Seeds cost less than labels."""
+        now = found.paired_seeds
+        counts = [now, *(each for each in _SEEDS_TO_TRY if 1 < now < each)]
+        for most_seeds in (max(20, now), inf):
+            for more, seeds in product(_IMAGES_TO_TRY, counts):
+                if seeds <= most_seeds and hypot(*noise.margins(seeds, more)) < needed:
+                    return replace(found, settle_seeds=seeds, settle_units=ceil(more * self.sampling.units))
+        return found
 
+    def _noise(self, pairs: NDArray[np.float64], names: tuple[str, str], in_table: bool) -> Noise:
+        seeds, correction = len(pairs), self.sampling.correction
+        resampled = pairs[:, 1:][:, np.isfinite(pairs[:, 1:]).all(axis=0)]
+        images = correction * float(resampled.mean(axis=0).var(ddof=1))
+        interaction = seed = doubt = 0.0
+        if seeds > 1:
+            moves = resampled - resampled.mean(axis=1, keepdims=True)
+            interaction = correction * float(moves.var(axis=0, ddof=1).mean())
+            images, seed = max(0, images - interaction / seeds), float(pairs[:, 0].var(ddof=1))
+        if in_table:
+            own, count = self._variances, len(self._table)
+            # Every verdict of a leaderboard shares raw's luck, so raw's is the one that must not be missed.
+            suspect = own[RAW] if RAW in names else max(own.get(name, 0) for name in names)
+            doubt = _DOUBT * max(0, suspect - interaction / 2) * (count - 2) / (count - 1)
+            pooled = 2 * float(np.mean(list(own.values())))
+            seed = max(pooled, seed - doubt / (seeds - 1))
+        correlation = min(map(self._correlation, names)) if self.tables == 1 else 0
+        return Noise(
+            images * (FOLD_ALLOWANCE**2 if self.folds else 1),
+            interaction,
+            seed,
+            doubt,
+            self.sampling.freedom,
+            len(self._table) - 1 if in_table else 1,
+            dunnett_level(max(1, len(self.arms) - 1) * self.tables, correlation),
+        )
 
-def difference(
-    arm: BySeed, baseline: BySeed, units: int, comparisons: int, pooled: SeedNoise | None = None
-) -> Difference:
-    pairs = paired_differences(arm, baseline)
-    seeds = len(pairs)
-    if not seeds:
-        return Difference(verdict="no-baseline")
-    by_seed, resampled = pairs[:, 0], pairs[:, 1:].mean(axis=0)
-    delta, resampled = float(by_seed.mean()), resampled[~np.isnan(resampled)]
-    fixed = FIXED in arm and FIXED in baseline
-    if seeds == 1 and not fixed:
-        return Difference(delta, verdict="needs-seeds", narrow_with="seeds", paired_seeds=seeds)
-    if units < 2:
-        return Difference(delta, verdict="unclear", narrow_with="images", paired_seeds=seeds)
+    @cached_property
+    def _seeds(self) -> list[int]:
+        return list(self.arms.get(RAW, ()))
 
-    level = 1 - FALSE_VERDICT_RATE / 2 / comparisons
-    image_error = float(resampled.std(ddof=1))
-    image_margin = float(stdtrit(units - 1, level)) * image_error
-    seed_error = seed_margin = 0.0
-    if not fixed:
-        own = SeedNoise(float(by_seed.var(ddof=1)), seeds - 1)
-        noise = pooled or own
-        seed_error = sqrt(max(own.variance, noise.variance) / seeds)
-        seed_margin = float(stdtrit(noise.freedom, level)) * seed_error
-    margin = hypot(seed_margin, image_margin)
-    return Difference(
-        delta,
-        delta - margin,
-        delta + margin,
-        verdict="helps" if delta > margin else "hurts" if delta < -margin else "unclear",
-        detectable=margin + float(ndtri(POWER)) * hypot(seed_error, image_error),
-        narrow_with="seeds" if seed_margin > image_margin else "images" if margin else "",
-        seed_margin=seed_margin,
-        image_margin=image_margin,
-        paired_seeds=seeds,
-    )
+    @cached_property
+    def _table(self) -> dict[str, list[float]]:
+        """The scores of the arms that have all of raw's seeds."""
+        whole = {name: arm for name, arm in self.arms.items() if self._seeds and {*self._seeds} <= arm.keys()}
+        return {name: [arm[seed][0] for seed in self._seeds] for name, arm in whole.items()}
+
+    @cached_property
+    def _variances(self) -> dict[str, float]:
+        """Each arm's, over seeds, without what a seed does to all arms alike."""
+        table = np.array(list(self._table.values()))
+        variances = (table - table.mean(axis=0)).var(axis=1, ddof=1) * len(table) / (len(table) - 1)
+        return dict(zip(self._table, variances.tolist(), strict=True))
+
+    @cached_property
+    def _covariance(self) -> NDArray[np.float64]:
+        """Arms x arms, over resamples."""
+        means = np.array([np.mean(list(arm.values()), axis=0)[1:] for arm in self.arms.values()])
+        means = means[:, np.isfinite(means).all(axis=0)]
+        return np.cov(means) if means.shape[1] > 1 else np.zeros((len(means), len(means)))
+
+    def _correlation(self, name: str) -> float:
+        """Among the comparisons that share this arm. Independent arms give a half, and no more is assumed."""
+        if name not in self.arms or len(self.arms) < 3:
+            return 0.0
+        if name not in self._correlations:
+            at, covariance = list(self.arms).index(name), self._covariance
+            shared = covariance - covariance[at] - covariance[:, [at]] + covariance[at, at]
+            spread = np.sqrt(np.maximum(shared.diagonal(), 1e-30))
+            others = np.delete(np.delete(shared / spread / spread[:, None], at, 0), at, 1)
+            mean = others[np.triu_indices(len(others), 1)].mean()
+            self._correlations[name] = round(float(np.clip(mean, 0, 0.5)), 1)
+        return self._correlations[name]

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from uiebench.authoring.probe import CallError, Probe
-from uiebench.datasets.synthetic import generate
+from uiebench.datasets.formats.synthetic import generate
 from uiebench.images import Image, read_image, resize
 
 _SIZE, _ODD_SIZE, _USUAL_SIZE = (96, 64), (67, 101), (640, 480)

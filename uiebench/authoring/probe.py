@@ -12,14 +12,14 @@ from tempfile import TemporaryDirectory
 import cloudpickle
 import numpy as np
 
-from uiebench.calls import Enhancer, size_fault, type_fault
-from uiebench.entry import Entry
 from uiebench.images import Image
-from uiebench.local import Source
+from uiebench.plugins.calling import Enhancer, size_fault, type_fault
+from uiebench.plugins.configuring import ConfiguredPlugin
+from uiebench.plugins.local import Source
 from uiebench.runner.executors import Executor, Needs, WorkerLostError, open_executor
-from uiebench.runner.store import Store
 from uiebench.runner.worker import Parcel, Status
-from uiebench.schema import LocalExecutor
+from uiebench.store.entries import Store
+from uiebench.suite.schema import LocalExecutor
 
 _loaded: list[Enhancer] = []
 
@@ -41,7 +41,7 @@ class Watched:
 
 @dataclass(frozen=True)
 class _Watch:
-    entry: Entry
+    entry: ConfiguredPlugin
     images: Sequence[Image]
 
     def __call__(self, status: Status) -> Watched:
@@ -67,7 +67,7 @@ class _Watch:
 
 @dataclass(frozen=True)
 class Probe:
-    entry: Entry
+    entry: ConfiguredPlugin
     sources: Mapping[str, Source]
     timeout: float
     executor: Executor
@@ -101,7 +101,7 @@ class Probe:
 
 
 @contextmanager
-def open_probe(entry: Entry, sources: Mapping[str, Source], timeout: float) -> Iterator[Probe]:
+def open_probe(entry: ConfiguredPlugin, sources: Mapping[str, Source], timeout: float) -> Iterator[Probe]:
     with (
         TemporaryDirectory(prefix="uiebench-") as scratch,
         Store(Path(scratch, "store")) as store,

@@ -7,9 +7,9 @@ from pathlib import Path
 from string import Template
 from typing import Literal, TypeAlias
 
-from uiebench import registry
 from uiebench.errors import InputError
 from uiebench.files import write_atomically
+from uiebench.plugins import registry
 
 Form: TypeAlias = Literal["function", "class", "package"]
 
@@ -36,7 +36,7 @@ import torch
 
 import uiebench
 from uiebench.options import Count, Device
-from uiebench.torch_support import resolve_device
+from uiebench.training.torch_support import resolve_device
 
 
 @uiebench.enhancer("$name")

@@ -10,6 +10,7 @@ import typer
 from uiebench.cli import (
     cache,
     check,
+    compare,
     enhance,
     init,
     listing,
@@ -38,6 +39,7 @@ for name, module in {
     "enhance": enhance,
     "score": score,
     "report": report,
+    "compare": compare,
     "references": references,
     "train": train,
     "cache": cache,

@@ -19,7 +19,7 @@ def command(
     """Show what the store holds, or free space. Nothing that a running study needs is removed."""
     from rich.filesize import decimal
 
-    from uiebench.runner.store import BULK, SHELVES, Shelf, Store, is_store, size_of
+    from uiebench.store.entries import BULK, SHELVES, Shelf, Store, is_store, size_of
 
     if action not in (None, "prune"):
         raise InputError(

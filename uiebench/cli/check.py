@@ -1,17 +1,18 @@
 import typer
 
 from uiebench.cli.arguments import Cache, SuiteFile, plain_console
-from uiebench.errors import InputError, some
+from uiebench.errors import InputError, abbreviated_list
 
 
 def command(suite: SuiteFile, cache: Cache = None) -> None:
     """Validate a suite and audit its data, without training."""
     from rich.table import Table
 
+    from uiebench.evaluation import TASKS
     from uiebench.runner.check import check_study
-    from uiebench.runner.inputs import load_datasets
     from uiebench.runner.session import open_session
-    from uiebench.suite import load_suite
+    from uiebench.runner.steps.datasets import load_datasets
+    from uiebench.suite.reader import load_suite
 
     console, loaded = plain_console(), load_suite(suite, executor="local")
     if loaded.plugins.errors or loaded.unavailable:
@@ -27,7 +28,7 @@ def command(suite: SuiteFile, cache: Cache = None) -> None:
                 f"{data.name}: {sizes} ({', '.join(data.dataset.tasks) or 'no labels'})", style="bold"
             )
             if data.class_counts:
-                unit = "pixels" if data.dataset.tasks == ("semantic",) else "objects"
+                unit = TASKS[data.dataset.tasks[0]].counted
                 table = Table(
                     "class",
                     *(f"{split} {what}" for split in data.dataset.splits for what in ("images", unit)),
@@ -44,7 +45,8 @@ def command(suite: SuiteFile, cache: Cache = None) -> None:
                 console.print(table)
             for finding in data.dataset.findings:
                 console.print(
-                    f"- {finding.message}" + (f" ({some(finding.files, 10)})" if finding.files else ""),
+                    f"- {finding.message}"
+                    + (f" ({abbreviated_list(finding.files, 10)})" if finding.files else ""),
                     soft_wrap=True,
                 )
         session.wait_for(check_study(session, datasets))

@@ -17,13 +17,13 @@ def command(
     plugins: Plugins = None,
 ) -> None:
     """Enhance a file or a folder."""
-    from uiebench import registry
-    from uiebench.calls import Enhancer
     from uiebench.cli.files import Attempts
-    from uiebench.entry import configure
     from uiebench.files import write_atomically
     from uiebench.images import encode, read_image
-    from uiebench.local import specs_of
+    from uiebench.plugins import registry
+    from uiebench.plugins.calling import Enhancer
+    from uiebench.plugins.configuring import configure
+    from uiebench.plugins.local import specs_of
 
     entry = configure(registry.find("enhancer", name, specs_of(plugins or [])), parse_settings(settings))
     pairs, enhancer, attempts = _pairs(source, target), Enhancer(entry), Attempts([entry])

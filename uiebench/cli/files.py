@@ -12,9 +12,9 @@ from loky import cpu_count
 from rich.console import Console
 from rich.progress import track
 
-from uiebench.entry import Entry
 from uiebench.errors import InputError, explain
 from uiebench.images import find_images
+from uiebench.plugins.configuring import ConfiguredPlugin
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -34,7 +34,7 @@ def named_images(source: Path) -> Mapping[str, Path]:
 class Attempts:
     """Goes on past a file that fails, and sets the exit status at the end."""
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[ConfiguredPlugin]) -> None:
         # Built-in functions release the interpreter lock and hold no state. Others may do either.
         built_in = ("uiebench.quality.", "uiebench_enhancers.classical.")
         self._threads = (

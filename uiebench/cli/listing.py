@@ -18,9 +18,9 @@ def command(
     plugins: Plugins = None,
 ) -> None:
     """List enhancers, metrics, models and datasets, with their options."""
-    from uiebench import registry
-    from uiebench.local import specs_of
     from uiebench.options import Selection, Training
+    from uiebench.plugins import registry
+    from uiebench.plugins.local import specs_of
     from uiebench.spec import KINDS
 
     chosen = [each for each in KINDS if kind in (None, each, f"{each}s")]
@@ -40,7 +40,7 @@ def command(
 
 
 def _show(spec: "Spec") -> None:
-    from uiebench.signature import keyword_options
+    from uiebench.plugins.signature import keyword_options
 
     def defaults(code: "Code") -> dict[str, Any]:
         found = keyword_options(code).items()
@@ -63,7 +63,7 @@ def _show(spec: "Spec") -> None:
 
 
 def _variants(spec: "Spec") -> tuple[str, ...]:
-    from uiebench.signature import keyword_options
+    from uiebench.plugins.signature import keyword_options
 
     variant = keyword_options(spec.code).get("variant")
     return tuple(each for each in get_args(variant.annotation) if isinstance(each, str)) if variant else ()

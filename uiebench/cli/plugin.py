@@ -45,12 +45,12 @@ def check(
     timeout: Annotated[float, typer.Option(min=0.1, help="Seconds to wait for one call.")] = 600,
 ) -> None:
     """Test an enhancer against the contract, and say how to fix each failure."""
-    from uiebench import registry
     from uiebench.authoring.checks import Checks
     from uiebench.authoring.probe import open_probe
     from uiebench.authoring.scaffold import module_for
-    from uiebench.entry import configure
-    from uiebench.local import required_plugins
+    from uiebench.plugins import registry
+    from uiebench.plugins.configuring import configure
+    from uiebench.plugins.local import required_plugins
 
     if not plugins and name not in registry.available("enhancer"):
         plugins = [path for path in [Path(f"{module_for(name)}.py")] if path.is_file()]

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from uiebench.cli.arguments import Cache, ExecutorName, SuiteFile
-from uiebench.errors import InputError, some
+from uiebench.errors import InputError, abbreviated_list
 
 
 def command(
@@ -24,7 +24,7 @@ def command(
     executor: ExecutorName = None,
 ) -> None:
     """Build task-inspired references: the suite's models vote on each training image's best version."""
-    from uiebench.runner.references import IMAGES, build_references
+    from uiebench.runner.references.election import IMAGES, build_references
     from uiebench.runner.session import JobError
 
     if wrong := [pair for pair in same or () if "=" not in pair]:
@@ -40,5 +40,7 @@ def command(
     for arm, images, share in built.shares.itertuples(index=False):
         typer.echo(f"{share:4.0%} {images:6}  {arm}")
     for teacher, rows in built.classes[built.classes["known_as"] == ""].groupby("trained_on"):
-        typer.echo(f"Not scored by voters trained on {teacher}: {some(rows['class'].unique(), 20)}.")
+        typer.echo(
+            f"Not scored by voters trained on {teacher}: {abbreviated_list(rows['class'].unique(), 20)}."
+        )
     typer.echo(f"References: {built.folder / IMAGES}")

@@ -10,9 +10,9 @@ def command(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's 
     """Redraw the report from a run's results."""
     from loky import cpu_count
 
-    from uiebench.outputs import OutputFolder
     from uiebench.report.build import write_report
-    from uiebench.report.terminal import print_leaderboard
+    from uiebench.report.formats.terminal import print_leaderboard
+    from uiebench.results.output_folder import OutputFolder
 
     write_report(OutputFolder(folder), cpu_count())
     print_leaderboard(folder, plain_console())

@@ -24,7 +24,7 @@ def command(
         print_estimate(estimate(suite, cache=cache, executor=executor), console)
         return
 
-    from uiebench.report.terminal import print_leaderboard
+    from uiebench.report.formats.terminal import print_leaderboard
     from uiebench.runner.run import run
 
     try:

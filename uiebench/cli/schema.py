@@ -5,6 +5,6 @@ import typer
 
 def command() -> None:
     """Print the suite's JSON Schema, for completion and checking in an editor."""
-    from uiebench.json_schema import suite_schema
+    from uiebench.suite.json_schema import suite_schema
 
     typer.echo(json.dumps(suite_schema(), indent=1))

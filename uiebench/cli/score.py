@@ -22,12 +22,12 @@ def command(
     plugins: Plugins = None,
 ) -> None:
     """Score a file or a folder with quality metrics."""
-    from uiebench import registry
-    from uiebench.calls import Metric
     from uiebench.cli.files import Attempts, named_images
-    from uiebench.entry import configure
     from uiebench.images import read_image
-    from uiebench.local import specs_of
+    from uiebench.plugins import registry
+    from uiebench.plugins.calling import Metric
+    from uiebench.plugins.configuring import configure
+    from uiebench.plugins.local import specs_of
 
     local, entries = specs_of(plugins or []), []
     for asked in dict.fromkeys(filter(None, map(str.strip, metrics.split(",")))):
@@ -60,8 +60,8 @@ def command(
 
 
 def _write_csv(path: Path, columns: list[str], rows: list[tuple[str, list[float]]]) -> None:
-    from uiebench.cells import as_text
     from uiebench.files import atomic
+    from uiebench.results.csv import as_text
 
     with atomic(path) as partial, partial.open("w", newline="", encoding="utf-8", errors="replace") as file:
         cells = (

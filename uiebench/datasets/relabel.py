@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from uiebench.data import IGNORE, MaskSource, Record
+from uiebench.data import IGNORE, MaskSource
 from uiebench.errors import InputError
 from uiebench.images import Mask, Size
-from uiebench.options import Task
 
 _SYNONYMS = {
     "human diver": "diver",
@@ -54,14 +53,3 @@ class RelabelledMask:
         table = np.full(256, IGNORE, np.uint8)
         table[: len(self.indices)] = [IGNORE if index is None else index for index in self.indices]
         return table[self.source.read(size)]
-
-
-def relabelled(record: Record, task: Task, indices: Sequence[int | None]) -> Record:
-    """Pixels of a class with no counterpart are ignored, and such objects are left out."""
-    if task == "semantic":
-        assert record.mask is not None
-        return replace(record, mask=RelabelledMask(record.mask, tuple(indices)), objects=None)
-    objects = record.objects
-    assert objects is not None
-    labels = np.array([-1 if index is None else index for index in indices], np.int64)[objects.labels]
-    return replace(record, mask=None, objects=replace(objects, labels=labels).only(labels >= 0))

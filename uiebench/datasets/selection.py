@@ -5,7 +5,7 @@ from dataclasses import replace
 from hashlib import sha256
 
 from uiebench.data import Dataset, Record
-from uiebench.datasets.findings import Findings
+from uiebench.datasets.reading.findings import Findings
 from uiebench.errors import InputError
 from uiebench.options import Selection
 
@@ -15,21 +15,28 @@ Splits = dict[str, tuple[Record, ...]]
 def select(dataset: Dataset, selection: Selection) -> Dataset:
     """The chosen images. A labelled set comes back with `train`, which may be empty, and `test`."""
     splits, findings = dict(dataset.splits), Findings()
+    if selection.folds and "all" in splits:
+        raise InputError("`folds` is for a labelled dataset.")
     if selection.group_by is not None:
         splits = _grouped(splits, selection.group_by, findings)
     if selection.holdout is not None:
         splits = _held_out(splits, selection.holdout, findings)
     if "all" not in splits:
-        if "test" not in splits:
+        if "test" not in splits and not selection.folds:
             raise InputError(
-                "The dataset has no test split. Give `test`, or `holdout: 0.2` to test on a fifth of `train`."
+                "The dataset has no test split. Give `test`, or `folds: 5` to test on every image in turn, "
+                "or `holdout: 0.2` to test on a fifth of `train`."
             )
         splits = {"train": (), **splits}
     limited = {split: _first_by_hash(records, selection.limit) for split, records in splits.items()}
     tested = {record.name for record in limited.get("test", ())}
     left_out = tuple((each.name, each.coco_id) for each in splits.get("test", ()) if each.name not in tested)
     return replace(
-        dataset, splits=limited, findings=dataset.findings + findings.close(limited), left_out=left_out
+        dataset,
+        splits=limited,
+        findings=dataset.findings + findings.close(limited),
+        left_out=left_out,
+        folds=selection.folds or 0,
     )
 
 

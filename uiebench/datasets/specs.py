@@ -3,15 +3,15 @@
 from uiebench.spec import Spec
 
 
-def _reader(name: str, code: str, summary: str) -> Spec:
-    return Spec("dataset", name, f"uiebench.datasets.{code}", summary)
+def _reader(name: str, code: str, summary: str, **fixed: object) -> Spec:
+    return Spec("dataset", name, f"uiebench.datasets.formats.{code}", summary, fixed)
 
 
 SPECS = [
     Spec(
         "dataset",
         "synthetic",
-        "uiebench.datasets.synthetic:generate",
+        "uiebench.datasets.formats.synthetic:generate",
         "Drawn scenes under modelled water, labelled for all three tasks.",
         generates=True,
     ),
@@ -20,7 +20,7 @@ SPECS = [
     _reader("suim", "suim:load", "SUIM in its official layout: eight semantic classes."),
     _reader("coco", "coco:load", "COCO JSON: boxes, polygons or run-length masks."),
     _reader("voc", "voc:load", "Pascal VOC XML boxes, split by list files or folders."),
-    _reader("yolo", "yolo:load", "YOLO text boxes or polygons, described by a data.yaml."),
+    _reader("yolo", "yolo:load", "YOLO text boxes or polygons, described by a data.yaml.", pooled=False),
     _reader("ruod", "coco_presets:ruod", "RUOD in its official layout: boxes of ten classes."),
     _reader("duo", "coco_presets:duo", "DUO in its official layout: boxes of four classes."),
     _reader("uiis", "coco_presets:uiis", "UIIS in its official layout: instances of seven classes."),

@@ -1,7 +1,8 @@
 """Predictions and labels -> per-image counts -> task scores."""
 
-from uiebench.evaluation.counts import PRIMARY, Counts, Weights
+from uiebench.evaluation.counts import Counts, Weights
 from uiebench.evaluation.saved import load_predictions
 from uiebench.evaluation.scoring import evaluate, load_counts
+from uiebench.evaluation.tasks import TASKS
 
-__all__ = ["PRIMARY", "Counts", "Weights", "evaluate", "load_counts", "load_predictions"]
+__all__ = ["TASKS", "Counts", "Weights", "evaluate", "load_counts", "load_predictions"]

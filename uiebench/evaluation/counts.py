@@ -7,9 +7,6 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-PRIMARY = {"semantic": "miou", "detection": "map", "instance": "mask_map"}
-"""Each task's headline metric."""
-
 Weights: TypeAlias = NDArray[np.integer[Any]]
 """Resamples x images: how many times each resample holds each image."""
 
@@ -49,6 +46,14 @@ class Counts(ABC):
     @abstractmethod
     def arrays(self) -> Mapping[str, NDArray[Any]]:
         """The content of the counts file."""
+
+    def reordered(self, images: NDArray[np.intp]) -> Self:
+        """`take` of every image, which keeps what holds only for the whole set."""
+        return self.take(images)
+
+    def trivial(self) -> float:
+        """The primary score of the best predictor that never looks at an image."""
+        return 0.0
 
     def error_types(self) -> dict[str, tuple[float, float]]:
         """The AP50 lost to each kind of box error, and its count. Empty for masks, parts and joins."""

@@ -1,28 +1,30 @@
 """Predictions on disk, losslessly: a NumPy `.npz` file from which one image is read at a time."""
 
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
 from uiebench.data import Detections, Prediction, Record
-from uiebench.evaluation.archive import add_array
 
 _COLUMNS = ("boxes", "labels", "scores")
 _SEPARATOR = b"\n"  # Run lengths are written with the characters from "0" to "o".
 
 
-def saving(path: Path, records: Sequence[Record], predictions: Iterable[Prediction]) -> Iterator[Any]:
-    """Passes checked predictions on. The file is complete once they are exhausted."""
-    found: list[Detections] = []
+def saving(
+    path: Path, records: Sequence[Record], order: Sequence[int], predictions: Iterable[Prediction]
+) -> Iterator[Any]:
+    """Passes on checked predictions for the records at `order`. The file is complete once they run out."""
+    by_index: dict[int, Detections] = {}
     with ZipFile(path, "w") as archive:
-        for index, prediction in enumerate(predictions):
+        for prediction, index in zip(predictions, order, strict=True):
             if isinstance(prediction, Detections):
-                found.append(Detections(prediction.boxes, prediction.labels, prediction.scores))
+                by_index[index] = Detections(prediction.boxes, prediction.labels, prediction.scores)
                 if prediction.masks is not None:
                     text = _SEPARATOR.join(mask["counts"] for mask in prediction.masks)
                     add_array(archive, f"runs/{index}", np.frombuffer(text, np.uint8))
@@ -30,7 +32,7 @@ def saving(path: Path, records: Sequence[Record], predictions: Iterable[Predicti
                 add_array(archive, f"mask/{index}", prediction)
             yield prediction
         add_array(archive, "sizes", np.array([record.size for record in records]))
-        if found:
+        if found := [by_index[index] for index in sorted(by_index)]:
             add_array(archive, "starts", np.cumsum([0, *map(len, found)]))
             for column in _COLUMNS:
                 add_array(archive, column, np.concatenate([getattr(each, column) for each in found]))
@@ -65,5 +67,13 @@ class _Saved(Sequence[Prediction]):
 
 
 def load_predictions(path: Path) -> Sequence[Prediction]:
-    """What `evaluate` saved, following the test split. Masks are read only when asked for."""
+    """What `evaluate` saved, following its records. Masks are read only when asked for."""
     return _Saved(path)
+
+
+def add_array(archive: ZipFile, name: str, array: NDArray[Any]) -> None:
+    content = io.BytesIO()
+    np.save(content, array, allow_pickle=False)
+    # Floats barely shrink, and trying would take longer than the matching.
+    method = ZIP_STORED if array.dtype.kind == "f" else ZIP_DEFLATED
+    archive.writestr(ZipInfo(f"{name}.npy"), content.getvalue(), method, compresslevel=3)

@@ -1,50 +1,53 @@
 """The one evaluator, for every framework's predictions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
 
-from uiebench.data import Dataset, Prediction
+from uiebench.data import Dataset, Prediction, Record
 from uiebench.errors import InputError
-from uiebench.evaluation.archive import add_array
-from uiebench.evaluation.checks import checked
+from uiebench.evaluation.checks import one_for_each
 from uiebench.evaluation.counts import Counts
-from uiebench.evaluation.pixels import PixelCounts, count_pixels
-from uiebench.evaluation.saved import saving
+from uiebench.evaluation.saved import add_array, saving
+from uiebench.evaluation.tasks import TASKS
 from uiebench.files import atomic
 from uiebench.options import Task
 
 
 def evaluate(
-    dataset: Dataset, task: Task, predictions: Iterable[Prediction], counts: Path, saved: Path
+    dataset: Dataset,
+    task: Task,
+    predictions: Iterable[Prediction],
+    counts: Path,
+    saved: Path,
+    *,
+    records: Sequence[Record] | None = None,
+    order: Sequence[int] | None = None,
 ) -> None:
-    """Scores one prediction for each test image, holding one image's masks at a time.
+    """Scores one prediction for each record, by default `dataset.tested`, with one image's masks in memory.
 
-    It writes `counts`, for `load_counts`, and `saved`, for `load_predictions`; after an error, neither.
+    The predictions come in `order`, which holds positions among the records. It writes `counts`, for
+    `load_counts`, and `saved`, for `load_predictions`, both following the records; after an error, neither.
     """
-    if not dataset.splits["test"]:
+    records, rules = dataset.tested if records is None else records, TASKS[task]
+    if not records:
         raise InputError("There are no test images to score.")
+    order = range(len(records)) if order is None else order
+    in_turn = [records[position] for position in order]
+    checked = (rules.check(*pair, len(dataset.classes)) for pair in one_for_each(in_turn, predictions))
     with atomic(counts) as partial_counts, atomic(saved) as partial_saved:
-        stream = saving(partial_saved, dataset.splits["test"], checked(dataset, task, predictions))
-        result: Counts
-        if task == "semantic":
-            result = count_pixels(dataset, stream)
-        else:
-            from uiebench.evaluation.matching import match_objects  # Numba is slow to import.
-
-            result = match_objects(dataset, stream, with_masks=task == "instance")
+        result = rules.count(dataset, in_turn, saving(partial_saved, records, order, checked))
         with ZipFile(partial_counts, "w") as archive:
-            for name, array in result.arrays().items():
+            for name, array in {
+                "task": np.array(task),
+                **result.reordered(np.argsort(order)).arrays(),
+            }.items():
                 add_array(archive, name, array)
 
 
 def load_counts(path: Path) -> Counts:
     with np.load(path) as file:
         arrays = dict(file)
-    if "miou" in arrays:
-        return PixelCounts.from_arrays(arrays)
-    from uiebench.evaluation.objects import ObjectCounts
-
-    return ObjectCounts.from_arrays(arrays)
+    return TASKS[arrays.pop("task").item()].counts_from(arrays)

@@ -1,0 +1,1 @@
+"""One file for each image quality metric, and the Q-index."""

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from uiebench.images import cubic_taps
 from uiebench.quality.kernel import kernel
 
 
@@ -12,15 +13,6 @@ def enlarge(plane: NDArray[np.number], height: int, width: int) -> NDArray[np.fl
     rows, columns = cubic_taps(plane.shape[0], height), cubic_taps(plane.shape[1], width)
     _interpolate(plane.astype(np.int16), *rows, *columns, np.empty(plane.shape[1]), enlarged)
     return enlarged
-
-
-def cubic_taps(old: int, new: int) -> tuple[NDArray[np.uint32], NDArray[np.float64]]:
-    """The four positions that each new position reads, and their weights."""
-    centres = (np.arange(new)[:, None] + 0.5) * old / new - 0.5
-    positions = np.floor(centres).astype(int) + np.arange(-1, 3)
-    d = np.abs(positions - centres)
-    weights = np.where(d <= 1, (1.5 * d - 2.5) * d * d + 1, ((2.5 - 0.5 * d) * d - 4) * d + 2)
-    return np.pad(np.arange(old, dtype=np.uint32), 2, "symmetric")[positions + 2], weights
 
 
 @kernel

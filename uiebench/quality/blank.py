@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from uiebench.histogram import level_counts
-from uiebench.images import Image
+from uiebench.images import Image, level_counts
 
 _LEVELS = 3
 # UCIQE ignores 1% of pixels at each end, so a few specks leave a flat image's high score as it is.

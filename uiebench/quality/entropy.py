@@ -4,8 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from uiebench.histogram import level_counts
-from uiebench.images import Image
+from uiebench.images import Image, level_counts
 from uiebench.quality.planes import split, to_grey
 
 

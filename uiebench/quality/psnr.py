@@ -4,8 +4,7 @@ import math
 
 import cv2
 
-from uiebench.images import Image
-from uiebench.quality.pairs import check_same_size
+from uiebench.images import Image, check_same_size
 
 
 def psnr(image: Image, reference: Image) -> float:

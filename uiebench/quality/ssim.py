@@ -5,9 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from uiebench.images import Image
+from uiebench.images import Image, check_same_size
 from uiebench.quality.kernel import kernel
-from uiebench.quality.pairs import check_same_size
 from uiebench.quality.planes import Plane, split
 
 _SIDE = 7

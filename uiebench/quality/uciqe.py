@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from uiebench.histogram import level_counts
-from uiebench.images import Image
+from uiebench.images import Image, level_counts
 from uiebench.quality.kernel import kernel
 from uiebench.quality.lab import to_lab_d50
 from uiebench.quality.planes import Plane, split

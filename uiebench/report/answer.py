@@ -1,14 +1,15 @@
 """The answer in plain words."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import assert_never
 
-from uiebench.errors import some
+from uiebench.errors import abbreviated_list
 from uiebench.report import words
-from uiebench.report.folder import Comparison, Results, records, where
-from uiebench.report.leaderboards import Row
-from uiebench.study import RAW
+from uiebench.report.tables.leaderboards import Row
+from uiebench.results.folder import Comparison, ResultsFolder, records, where
+from uiebench.results.study import RAW, Verdict
 
 _NAMED = 5
 """How many enhancers a sentence names."""
@@ -18,44 +19,105 @@ _NAMED = 5
 class Answer:
     headline: str
     sentences: Sequence[str]
-    tone: str = "unclear"
+    tone: str = Verdict.UNCLEAR
 
     def __str__(self) -> str:
         return " ".join([self.headline, *self.sentences])
 
 
-def task_answer(results: Results, comparison: Comparison) -> Answer:
+def task_answer(results: ResultsFolder, comparison: Comparison) -> Answer:
     rows = results.headline(comparison)
     metric = words.metric_label(results.primary(comparison))
     by_size = sorted(rows.values(), key=lambda row: -abs(row["delta"]))
-    helps, hurts, unclear, unseeded = (
-        [row for row in by_size if row["verdict"] == verdict]
-        for verdict in ("helps", "hurts", "unclear", "needs-seeds")
-    )
+    having = {verdict: [row for row in by_size if row["verdict"] == verdict] for verdict in Verdict}
     failed = [arm for arm in results.arms if arm not in rows]
+    suite = results.manifest.get("suite", {})
+    worthwhile = f"{suite.get('worthwhile', 1):g} point{'s' * (suite.get('worthwhile', 1) != 1)}"
     sentences = [
         f"Raw images score {words.percent(rows[RAW]['mean'])} {metric}." if RAW in rows else "",
-        _clear("Better than raw", helps),
-        _clear("Worse than raw", hurts),
-        _unclear(unclear),
-        _unseeded(unseeded),
-        f"Failed, and so without a score: {some(failed, _NAMED)}." if failed else "",
-        "This is about one fixed checkpoint, and another training may differ." if by_size[0]["fixed"] else "",
+        *(_sentence(verdict, each, worthwhile) for verdict, each in having.items() if each),
+        f"Failed, and so without a score: {abbreviated_list(failed, _NAMED)}." if failed else "",
+        _short_of(suite.get("precision"), by_size),
+        "This is about one fixed checkpoint, and another training may differ."
+        if all(row["fixed"] for row in by_size)
+        else "",
     ]
-    if helps:
-        headline, tone = f"{_subject(helps, 'help')}.", "helps"
-    elif hurts:
-        lead = "No enhancer is shown to help, and " if unclear or unseeded or failed else ""
-        headline, tone = f"{lead}{_subject(hurts, 'hurt')}.", "hurts"
-    elif unclear:
-        headline, tone = "No enhancer is shown to help or to hurt.", "unclear"
-    elif unseeded:
-        headline, tone = "One seed cannot tell a gain from noise.", "unclear"
-    else:
-        headline, tone = "Nothing could be compared with raw.", "failed" if failed else "unclear"
-    if helps and hurts:
-        headline = f"{_subject(helps, 'help')}; {_subject(hurts, 'hurt')}."
+    headline, tone = _headline(having, bool(failed), worthwhile)
     return Answer(headline, [each for each in sentences if each], tone)
+
+
+def _headline(having: Mapping[Verdict, Sequence[Row]], failed: bool, worthwhile: str) -> tuple[str, str]:
+    helps, hurts = having[Verdict.HELPS], having[Verdict.HURTS]
+    open_question = failed or any(rows for verdict, rows in having.items() if not verdict.decides)
+    if helps:
+        return _subject(helps, "help") + (f"; {_subject(hurts, 'hurt')}." if hurts else "."), Verdict.HELPS
+    if having[Verdict.NOT_LEARNED]:
+        return "The model did not learn, so there is no verdict.", "failed"
+    if having[Verdict.NO_GAIN] and not open_question:
+        ending = f", and {_subject(hurts, 'hurt')}." if hurts else "."
+        return (
+            f"No enhancer gains as much as {worthwhile}{ending}",
+            Verdict.HURTS if hurts else Verdict.NO_GAIN,
+        )
+    if hurts:
+        return (
+            f"{'No enhancer is shown to help, and ' * open_question}{_subject(hurts, 'hurt')}.",
+            Verdict.HURTS,
+        )
+    if having[Verdict.UNCLEAR] or having[Verdict.NO_GAIN]:
+        return "No enhancer is shown to help or to hurt.", Verdict.UNCLEAR
+    if having[Verdict.NEEDS_SEEDS]:
+        return "One seed cannot tell a gain from noise.", Verdict.UNCLEAR
+    return "Nothing could be compared with raw.", "failed" if failed else Verdict.UNCLEAR
+
+
+def _sentence(verdict: Verdict, rows: Sequence[Row], worthwhile: str) -> str:
+    match verdict:
+        case Verdict.HELPS:
+            return _clear("Better than raw", rows)
+        case Verdict.HURTS:
+            return _clear("Worse than raw", rows)
+        case Verdict.NO_GAIN:
+            return f"Shown to gain less than {worthwhile}, if anything: {_deltas(rows)}."
+        case Verdict.UNCLEAR:
+            return _unclear(rows)
+        case Verdict.NEEDS_SEEDS:
+            return (
+                f"Measured on one seed only: {_deltas(rows)}. A verdict needs two seeds, "
+                f"and three are better."
+            )
+        case Verdict.NOT_LEARNED:
+            return _not_learned(rows[0])
+        case Verdict.NO_BASELINE:
+            return (
+                f"Raw has no score to compare with: "
+                f"{abbreviated_list((row['enhancer'] for row in rows), _NAMED)}."
+            )
+    assert_never(verdict)
+
+
+def _not_learned(row: Row) -> str:
+    remedy = (
+        "Check that the model's classes and input size are this dataset's."
+        if row["fixed"]
+        else (
+            "Train for more `steps`, start from `pretrained` weights, or try the model `probe`, "
+            "and check the labels."
+        )
+    )
+    return (
+        f"That is hardly more than the {words.percent(row['trivial'])} of a guess that ignores the "
+        f"image. {remedy}"
+    )
+
+
+def _short_of(precision: float | None, rows: Sequence[Row]) -> str:
+    wide = [row for row in rows if precision and 100 * (row["ci_high"] - row["delta"]) > precision]
+    if not wide:
+        return ""
+    few_images = all(100 * row["image_margin"] >= precision for row in wide)
+    cause = "there are too few test images for it" if few_images else "no more seeds could be added"
+    return f"The `precision` of {precision:g} was missed for {words.counted(len(wide), 'enhancer')}: {cause}."
 
 
 def _subject(rows: Sequence[Row], verb: str) -> str:
@@ -70,36 +132,34 @@ def _clear(lead: str, rows: Sequence[Row]) -> str:
         f"({' to '.join(map(words.percent, sorted([abs(row['ci_low']), abs(row['ci_high'])])))})"
         for row in rows
     ]
-    return f"{lead}, with 95% intervals: {some(each, _NAMED)}." if rows else ""
+    return f"{lead}, with 95% intervals: {abbreviated_list(each, _NAMED)}."
 
 
 def _deltas(rows: Sequence[Row]) -> str:
-    return some((f"{row['enhancer']} ({words.points(row['delta'])})" for row in rows), _NAMED)
+    return abbreviated_list((f"{row['enhancer']} ({words.points(row['delta'])})" for row in rows), _NAMED)
 
 
 def _unclear(rows: Sequence[Row]) -> str:
-    if not rows:
-        return ""
     sentences = [f"Within the noise: {_deltas(rows)}."]
     if sizes := sorted(row["detectable"] for row in rows if row["detectable"] > 0):
         size = " to ".join(dict.fromkeys(map(words.percent, (sizes[0], sizes[-1]))))
         sentences.append(
             f"This study could detect a difference of {size} points, and may miss a smaller one."
         )
-    for remedy, _ in Counter(row["narrow_with"] for row in rows if row["narrow_with"]).most_common(1):
-        sentences.append(f"More {remedy.replace('images', 'test images')} would narrow the intervals most.")
+    if settling := [row for row in rows if words.settle_with(row)]:
+        hardest = max(settling, key=lambda row: (row["settle_units"], row["settle_seeds"]))
+        sentences.append(
+            f"If these differences stayed, about {words.settle_with(hardest)} would settle them."
+        )
+    else:
+        for remedy, _ in Counter(row["narrow_with"] for row in rows if row["narrow_with"]).most_common(1):
+            sentences.append(
+                f"More {remedy.replace('images', 'test images')} would narrow the intervals most."
+            )
     return " ".join(sentences)
 
 
-def _unseeded(rows: Sequence[Row]) -> str:
-    return (
-        f"Measured on one seed only: {_deltas(rows)}. A verdict needs two seeds, and three are better."
-        if rows
-        else ""
-    )
-
-
-def quality_answer(results: Results) -> Answer:
+def quality_answer(results: ResultsFolder) -> Answer:
     """What can be said when no model gave a score."""
     sentences = []
     for dataset in results.datasets:
@@ -108,21 +168,27 @@ def quality_answer(results: Results) -> Answer:
             continue
         metric = "q_index" if "q_index" in set(summary["metric"]) else summary["metric"].iloc[0]
         rows = {row["enhancer"]: row for row in records(where(summary, metric=metric))}
-        best = max(rows.values(), key=lambda row: row["mean"])
+        lowest = metric in results.lower_is_better
+        best = (min if lowest else max)(rows.values(), key=lambda row: row["mean"])
         against = (
             f", against {rows[RAW]['mean']:.3f} for raw" if RAW in rows and best is not rows[RAW] else ""
         )
         sentences.append(
-            f"On {results.dataset_label(dataset)}, {best['enhancer']} has the highest mean "
+            f"On {results.dataset_label(dataset)}, "
+            f"{best['enhancer']} has the {'lowest' if lowest else 'highest'} mean "
             f"{words.metric_label(best['variant'])}: {best['mean']:.3f}{against}."
         )
+        if tied := results.ties(dataset, metric, best["enhancer"]):
+            sentences.append(
+                f"It ties with {abbreviated_list(tied, _NAMED)}: the difference is within the noise."
+            )
     if results.manifest["models"]:
         return Answer("No model gave a score, so there is no verdict.", sentences, "failed")
     advice = "A quality score does not show that a task gains. Add `models:` to the suite to measure that."
     return Answer("This run measured image quality only.", [*sentences, advice])
 
 
-def cautions(results: Results) -> Iterator[str]:
+def cautions(results: ResultsFolder) -> Iterator[str]:
     """What a reader must know before trusting any of it."""
     manifest, failures = results.manifest, results.manifest["failures"]
     if synthetic := [f"“{name}”" for name, dataset in manifest["datasets"].items() if dataset["synthetic"]]:

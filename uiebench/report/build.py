@@ -1,19 +1,19 @@
 """Renders a results folder: leaderboard.md, leaderboard.tex, figures/ and index.html."""
 
-from uiebench.outputs import OutputFolder
-from uiebench.report import latex, markdown
-from uiebench.report.figures import write_figures
-from uiebench.report.folder import Results
-from uiebench.report.page import PAGE, write_page
-from uiebench.report.photos import photos
-from uiebench.report.plots import plots
+from uiebench.report.figures.figure import write_figures
+from uiebench.report.figures.photos import photos
+from uiebench.report.figures.plots import plots
+from uiebench.report.formats import latex, markdown
+from uiebench.report.formats.page import PAGE, write_page
+from uiebench.results.folder import ResultsFolder
+from uiebench.results.output_folder import OutputFolder
 
 _DOCUMENTS = {"leaderboard.md": markdown.document, "leaderboard.tex": latex.document}
 
 
 def write_report(out: OutputFolder, workers: int = 1) -> None:
     """Draws from the folder's files alone, and only what has changed."""
-    results = Results(out.path)
+    results = ResultsFolder(out.path)
     out.check_free([*_DOCUMENTS, PAGE])
     for name, document in _DOCUMENTS.items():
         out.write_bytes(name, document(results).encode())

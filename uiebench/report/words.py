@@ -3,30 +3,30 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 NOTHING = "n/a"
 
 
-class Protocol(NamedTuple):
+class ProtocolWords(NamedTuple):
     question: str
     method: str
 
 
 PROTOCOLS = {
-    "retrain": Protocol(
+    "retrain": ProtocolWords(
         "Should my pipeline enhance?", "A model is trained and tested on each enhancer's images."
     ),
-    "frozen": Protocol(
+    "frozen": ProtocolWords(
         "Can I put an enhancer before the model I have?",
         "A model trained on raw images is tested, unchanged, on each enhancer's images.",
     ),
-    "finetune": Protocol(
+    "finetune": ProtocolWords(
         "Can I adapt the model I have?",
         "A model trained on raw images is briefly trained on each enhancer's images, and tested on them.",
     ),
-    "mixed": Protocol(
+    "mixed": ProtocolWords(
         "Does enhancement help as augmentation?",
         "A model is trained on raw and enhanced images together, and tested on raw ones.",
     ),
@@ -92,8 +92,15 @@ def spread(mean: float, std: float, spec: str = ".2f") -> str:
     return number(mean, spec) + ("" if math.isnan(std) else f" ± {std:{spec}}")
 
 
-def interval(low: float, high: float, scale: float = 100) -> str:
-    return "" if math.isnan(low) else f"[{scale * low:+.2f}, {scale * high:+.2f}]"
+def interval(low: float, high: float, scale: float = 100, spec: str = "+.2f") -> str:
+    return "" if math.isnan(low) else f"[{scale * low:{spec}}, {scale * high:{spec}}]"
+
+
+def settle_with(row: Mapping[str, Any]) -> str:
+    """The study that would decide an unclear row of the leaderboard, such as `8 seeds`."""
+    seeds, units = row["settle_seeds"], row["settle_units"]
+    more = [counted(int(seeds), "seed")] if seeds > row["paired_seeds"] else []
+    return listed([*more, f"{int(units):,} test images or groups"] if units > row["units"] else more or [""])
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,0 +1,1 @@
+"""From a suite to results: planning the jobs that the store lacks, and running them."""

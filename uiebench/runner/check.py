@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 from functools import partial
 
-from uiebench import registry
 from uiebench.errors import InputError
-from uiebench.runner.inputs import Data
+from uiebench.plugins import registry
 from uiebench.runner.jobs.train import TryModel
 from uiebench.runner.plan import make_plan
 from uiebench.runner.session import JobError, Session, all_or_none
-from uiebench.runner.trials import task_of
+from uiebench.runner.steps.evaluation import task_of
+from uiebench.runner.steps.image_sets import AuditedDataset
 
 
-async def check_study(session: Session, datasets: Sequence[Data]) -> None:
+async def check_study(session: Session, datasets: Sequence[AuditedDataset]) -> None:
     make_plan(session, datasets)
     jobs = {
-        model.name: partial(TryModel, session.on_device(model), task, data.for_task(task).classes)
+        model.name: partial(
+            TryModel, session.on_device(model.for_task(task)), task, data.for_task(task).classes
+        )
         for model in session.suite.models
         for data in datasets
         if model.spec is not registry.PREDICTIONS and (task := task_of(model, data))

@@ -12,15 +12,16 @@ from uuid import uuid4
 from uiebench.data import Picture
 from uiebench.errors import InputError
 from uiebench.plugins import TrainSplit
+from uiebench.results.study import RAW
 from uiebench.runner.executors import Needs
-from uiebench.runner.inputs import load_datasets
 from uiebench.runner.jobs.sample import ModelCost, TimeModel
 from uiebench.runner.plan import Branch, Plan, make_plan
 from uiebench.runner.session import JobError, Session, open_session
 from uiebench.runner.space import arms_at_once, bulk_bytes
-from uiebench.runner.trials import FINETUNE_SHARE, Cell
-from uiebench.study import RAW
-from uiebench.suite import load_suite
+from uiebench.runner.steps.datasets import load_datasets
+from uiebench.runner.steps.evaluation import FINETUNE_SHARE, TrialPlan
+from uiebench.runner.steps.features import ArmFeatures
+from uiebench.suite.reader import load_suite
 
 _SAMPLE_IMAGES = 4
 _SAMPLE_PICTURES = 16
@@ -82,16 +83,20 @@ class _Estimator:
         return plan, list(merged.values())
 
     async def _enhancing(self, branch: Branch) -> list[Line]:
-        name, images = f"{branch.data.name}/{branch.arm.name}", sum(map(len, branch.raw.items.values()))
+        name, images = f"{branch.data.name}/{branch.arm.name}", len(branch.data.items)
         line = Line(
             f"enhance and score {name}",
             "images",
             images,
             disk=0 if branch.is_finished() else bulk_bytes(branch),
         )
+        fits = len(branch.enhancer_fits)
         if not branch.has_weights():
-            return [Line(f"train {name}", "trainings", 1, seconds=math.nan), replace(line, seconds=math.nan)]
-        version = branch.version()
+            return [
+                Line(f"train {name}", "trainings", fits, seconds=math.nan),
+                replace(line, seconds=math.nan),
+            ]
+        version = branch.versions[0]
         pending = list(
             {
                 item.row: item for item in (*version.to_enhance(), *(item for item, _ in version.to_score()))
@@ -119,59 +124,63 @@ class _Estimator:
                 / sampled
             )
             line.disk = bulk_bytes(
-                branch, sum(made[1] for made in rows.by_ledger[scratch].values()) / (3 * sampled)
+                branch, sum(made.file_size for made in rows.by_ledger[scratch].values()) / (3 * sampled)
             )
-        return [Line(f"train {name}", "trainings", 1, 1), line] if branch.enhancer_fit else [line]
+        return [Line(f"train {name}", "trainings", fits, fits), line] if fits else [line]
 
     async def _testing(self, branch: Branch) -> list[Line]:
-        tests = branch.tests() if branch.has_keys() else [None] * len(branch.cells)
+        known = branch.evaluations if branch.has_keys() else [None] * len(branch.trials)
         lines = []
-        for cell, test in zip(branch.cells, tests, strict=True):
-            verb = "evaluate" if cell.predictions else "train and test"
-            line = Line(f"{verb} {cell.data.name}/{cell.model.name}/{cell.protocol}/{cell.arm}", "seeds", 1)
+        for plan, evaluation in zip(branch.trials, known, strict=True):
+            verb = "evaluate" if plan.predictions else "train and test"
+            line = Line(f"{verb} {plan.data.name}/{plan.model.name}/{plan.protocol}/{plan.arm}", "seeds", 1)
             lines.append(line)
-            if test and test.is_finished():
+            fits = [part.fit for part in evaluation.parts] if evaluation else []
+            if evaluation and evaluation.is_finished():
                 line.cached = 1
-            elif not cell.predictions:
+            elif not plan.predictions:
                 try:
                     cost = await self.session.once(
-                        (cell.data, cell.model.name), partial(self._model_cost, cell)
+                        (plan.data, plan.model.name), partial(self._model_cost, branch, plan)
                     )
                 except JobError as error:
                     line.seconds, line.problem = math.nan, error.message
                     continue
-                shares = [] if test and test.fit and test.fit.receipt() else self._new_trainings(cell)
-                steps = cell.model.common.steps_for(len(branch.raw.items["train"]))
+                shares = [] if fits and all(fit.receipt() for fit in fits) else self._new_trainings(plan)
+                folds = plan.data.folds(plan.seed)
+                steps = sum(plan.model.common.steps_for(len(fold.train)) for fold in folds)
                 line.seconds = (
-                    sum(shares) * steps * cost.step_seconds
-                    + len(branch.raw.items["test"]) * cost.picture_seconds
+                    sum(shares) * steps * cost.step_seconds + len(plan.images) * cost.picture_seconds
                 )
-                line.disk = len(shares) * cost.weight_bytes
-            if cell.arm == RAW and test and test.fit and (test.fit.start or test.fit).receipt():
-                self._counted.add((cell.data, cell.model.name, cell.seed))
+                line.disk = len(shares) * len(folds) * cost.weight_bytes
+                if (branch, plan.model.name) not in self._counted:
+                    self._counted.add((branch, plan.model.name))
+                    line.seconds += len(plan.data.items) * cost.encoding_seconds
+            if plan.arm == RAW and fits and all((fit.start or fit).receipt() for fit in fits):
+                self._counted.add((plan.data, plan.model.name, plan.seed))
         return lines
 
-    def _new_trainings(self, cell: Cell) -> list[float]:
-        """The length of each training that the cell adds, as a share of a full one. Protocols share raw's."""
-        on_raw = cell.arm == RAW or cell.protocol in {"frozen", "finetune"}
-        shared = (cell.data, cell.model.name, cell.seed)
+    def _new_trainings(self, plan: TrialPlan) -> list[float]:
+        """The length of each training that a fold adds, as a share of a full one. Protocols share raw's."""
+        on_raw = plan.arm == RAW or plan.protocol in {"frozen", "finetune"}
+        shared = (plan.data, plan.model.name, plan.seed)
         shares = [1.0] if not on_raw or shared not in self._counted else []
         if on_raw:
             self._counted.add(shared)
-        return shares + ([FINETUNE_SHARE] if cell.protocol == "finetune" else [])
+        return shares + ([FINETUNE_SHARE] if plan.protocol == "finetune" else [])
 
-    async def _model_cost(self, cell: Cell) -> ModelCost:
-        model, dataset, scratch = (
-            self.session.on_device(cell.model),
-            cell.data.for_task(cell.task),
-            self._scratch(),
+    async def _model_cost(self, branch: Branch, plan: TrialPlan) -> ModelCost:
+        model, scratch, fold = self.session.on_device(plan.model), self._scratch(), plan.data.folds(0)[0]
+        records = tuple(fold.train.records(plan.task)[: 2 * model.common.batch_size])
+        split = TrainSplit(
+            records, plan.data.for_task(plan.task).classes, scratch / "pixels", scratch / "labels"
         )
-        records = dataset.splits["train"][: 2 * model.common.batch_size]
-        split = TrainSplit(records, dataset.classes, scratch / "pixels", scratch / "labels")
-        pictures = [
-            Picture(each.name, each.path, each.size) for each in dataset.splits["test"][:_SAMPLE_PICTURES]
-        ]
-        job = TimeModel(model, cell.task, split, pictures, scratch)
+        tested = plan.images.records(plan.task)[:_SAMPLE_PICTURES]
+        pictures = [Picture(each.name, each.path, each.size) for each in (*records, *tested)]
+        encode = (
+            ArmFeatures(branch.raw, model).job(pictures, scratch / "features") if model.spec.encoder else None
+        )
+        job = TimeModel(model, plan.task, split, pictures[len(records) :], scratch, encode)
         self.session.stages.expect("Sampling", 1)
         needs = Needs(model.common.threads, model.common.device == "cuda")
         return await self.session.do(f"time {model.name}", lambda: job, "Sampling", needs=needs)

@@ -5,12 +5,13 @@ from collections.abc import Awaitable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 
+from uiebench.results.study import RAW, Failure
 from uiebench.runner.plan import Branch, Plan
-from uiebench.runner.session import JobError, Session
+from uiebench.runner.session import JobError, Session, all_to_the_end
 from uiebench.runner.space import arms_at_once
-from uiebench.runner.store import BULK
-from uiebench.runner.trials import Test
-from uiebench.study import RAW, Failure
+from uiebench.runner.steps.evaluation import Evaluation
+from uiebench.runner.steps.features import ArmFeatures
+from uiebench.store.entries import BULK
 
 
 @dataclass
@@ -19,7 +20,7 @@ class Finished:
 
     branches: list[Branch] = field(default_factory=list)
     """Those whose images were all enhanced."""
-    tests: list[Test] = field(default_factory=list)
+    evaluations: list[Evaluation] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     evicted: bool = False
 
@@ -44,7 +45,7 @@ async def run_plan(session: Session, plan: Plan) -> Finished:
     failures += [Failure(f"score {name}", message) for name, message in plan.scorers.errors.items()]
     return Finished(
         [branch for part in parts for branch in part.branches],
-        [test for part in parts for test in part.tests],
+        [each for part in parts for each in part.evaluations],
         list(dict.fromkeys(failures)),
         evicted=at_once is not None,
     )
@@ -55,25 +56,25 @@ async def _run_branch(branch: Branch) -> Finished:
     if error := await _failure_of(_enhance(branch)):
         return Finished(failures=[Failure(error.job, error.message, **where)])
     finished = Finished([branch])
-    errors = await asyncio.gather(*(_failure_of(test.done()) for test in branch.tests()))
-    for test, error in zip(branch.tests(), errors, strict=True):
+    errors = await asyncio.gather(*(_failure_of(each.done()) for each in branch.evaluations))
+    for evaluation, error in zip(branch.evaluations, errors, strict=True):
         if error:
-            cell = test.cell
+            plan = evaluation.plan
             finished.failures.append(
-                Failure(error.job, error.message, **where, model=cell.model.name, protocol=cell.protocol)
+                Failure(error.job, error.message, **where, model=plan.model.name, protocol=plan.protocol)
             )
         else:
-            finished.tests.append(test)
+            finished.evaluations.append(evaluation)
     return finished
 
 
 async def _enhance(branch: Branch) -> None:
     session = branch.raw.session
     raw_made = session.once(branch.raw, branch.raw.make)
-    if branch.enhancer_fit:
+    if branch.enhancer_fits:
         await raw_made
-        await branch.enhancer_fit.done()
-    await session.once(branch.version(), branch.version().make)
+        await all_to_the_end(fit.done() for fit in branch.enhancer_fits)
+    await all_to_the_end(session.once(version, version.make) for version in branch.versions)
     await raw_made
 
 
@@ -89,19 +90,25 @@ def _evict(branch: Branch) -> None:
     """Failed work too gives up its room, which the next arm counts on."""
     if not branch.has_weights():
         return
-    version = branch.version()
-    version.evict()
-    # An arm whose pixels equal raw's shares its arrays, which other arms may still be using.
-    if branch.has_keys() and "train" in version.items and version.key("train") != branch.raw.key("train"):
-        for fit in (test.fit for test in branch.tests() if test.fit and version in test.fit.versions):
-            version.session.store.remove(fit.pixel_arrays)
+    for version in branch.versions:
+        version.evict()
+    parts = [part for each in branch.evaluations for part in each.parts] if branch.has_keys() else []
+    for fit, tested, _ in parts:
+        # Where an arm's pixels equal raw's they share arrays, which other arms may still be using.
+        for version in {tested, *fit.arms} - {branch.raw}:
+            own = {*ArmFeatures(version, fit.entry).folders} - {*ArmFeatures(branch.raw, fit.entry).folders}
+            if version in fit.arms and version.key(fit.images) != branch.raw.key(fit.images):
+                own.add(fit.arrays_of(version))
+            for folder in own:
+                version.session.forget(folder)
+                version.session.store.remove(folder)
 
 
 async def restore_examples(finished: Finished) -> None:
     """Makes again any pruned pixels that the report would show, unless space is short."""
     if not finished.evicted:
         shown = (
-            branch.version().make({branch.data.dataset.shown_split}) for branch in shown_branches(finished)
+            each.make(branch.data.tested) for branch in shown_branches(finished) for each in branch.versions
         )
         await asyncio.gather(*map(_failure_of, shown))
 

@@ -1,121 +1,143 @@
 """A study as branches of work, with every check that can be made before any starts."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from safetensors import SafetensorError, safe_open
 
-from uiebench.entry import Entry, paths_in
-from uiebench.errors import InputError, some
+from uiebench.errors import InputError, abbreviated_list
 from uiebench.plugins import TRAINED_ON
-from uiebench.runner.inputs import Data
-from uiebench.runner.pixels import Scorers, Version
+from uiebench.plugins.configuring import ConfiguredPlugin, paths_in
 from uiebench.runner.session import Session
-from uiebench.runner.training import Fit
-from uiebench.runner.trials import Cell, Test, cells_of, task_of
+from uiebench.runner.steps.arm_images import ArmImages, Scorers
+from uiebench.runner.steps.evaluation import Evaluation, TrialPlan, parts_of, task_of, trial_plans
+from uiebench.runner.steps.image_sets import AuditedDataset, Fold, ImageSet, Value
+from uiebench.runner.steps.training import Fit
 
 
 @dataclass(eq=False)
 class Branch:
     """One arm on one dataset, for the seeds that share its pixels: all, unless the suite trains it."""
 
-    arm: Entry
-    raw: Version
-    cells: Sequence[Cell]
-    enhancer_fit: Fit | None = None
-    _version: Version | None = field(default=None, init=False)
-    _tests: list[Test] | None = field(default=None, init=False)
+    arm: ConfiguredPlugin
+    raw: ArmImages
+    trials: Sequence[TrialPlan]
+    enhancer_fits: Sequence[Fit] = ()
+    """One for each fold, if the suite trains it."""
 
     @property
-    def data(self) -> Data:
+    def data(self) -> AuditedDataset:
         return self.raw.data
 
-    def version(self) -> Version:
-        """For a trained enhancer, only once it has weights."""
-        if self._version is None:
-            arm = self.enhancer_fit.with_weights() if self.enhancer_fit else self.arm
-            is_raw = arm.name == self.raw.arm.name
-            self._version = (
-                self.raw if is_raw else Version(self.raw.session, self.raw.scorers, self.data, arm)
-            )
-        return self._version
+    @cached_property
+    def versions(self) -> list[ArmImages]:
+        """Its pixels, or each fold's. For a trained enhancer, only once it has weights."""
+        if self.arm.name == self.raw.arm.name:
+            return [self.raw]
+        arms = [fit.with_weights() for fit in self.enhancer_fits] or [self.arm]
+        return [ArmImages(self.raw.session, self.raw.scorers, self.data, arm) for arm in arms]
+
+    def shown(
+        self, read: Callable[[ArmImages, ImageSet], Sequence[Value]], images: ImageSet
+    ) -> Sequence[Value]:
+        """A value for each image. Under folds, it comes from the enhancer that did not train on the image."""
+        if len(self.versions) == 1:
+            return read(self.versions[0], images)
+        values: dict[int, Value] = {}
+        for version, fold in zip(self.versions, self.data.folds(self.enhancer_fits[0].seed), strict=True):
+            values.update(zip(fold.test.positions, read(version, fold.test), strict=True))
+        return [values[position] for position in images.positions]
 
     def has_weights(self) -> bool:
-        return self.enhancer_fit is None or (self.raw.is_hashed() and bool(self.enhancer_fit.receipt()))
+        return all(self.raw.is_hashed() and fit.receipt() for fit in self.enhancer_fits)
 
     def has_keys(self) -> bool:
-        """Whether its pixels' hashes, on which its tests are keyed, are all known."""
-        return self.raw.is_hashed() and self.has_weights() and self.version().is_hashed()
+        """Whether its pixels' hashes, on which its evaluations are keyed, are all known."""
+        return self.raw.is_hashed() and self.has_weights() and all(map(ArmImages.is_hashed, self.versions))
 
-    def tests(self) -> list[Test]:
-        if self._tests is None:
-            self._tests = [Test(self.raw.session, cell, self.raw, self.version()) for cell in self.cells]
-        return self._tests
+    @cached_property
+    def evaluations(self) -> list[Evaluation]:
+        session = self.raw.session
+        return [
+            Evaluation(session, each, each.images, parts_of(each, self.raw, self.versions))
+            for each in self.trials
+        ]
 
     def is_finished(self) -> bool:
         return (
             self.has_keys()
-            and not any(self.version().to_score())
-            and all(map(Test.is_finished, self.tests()))
+            and not any(any(version.to_score()) for version in self.versions)
+            and all(map(Evaluation.is_finished, self.evaluations))
         )
 
 
 @dataclass(frozen=True)
 class Plan:
-    datasets: Sequence[Data]
+    datasets: Sequence[AuditedDataset]
     branches: Sequence[Branch]
     scorers: Scorers
+    seeds: int
 
 
-def make_plan(session: Session, datasets: Sequence[Data]) -> Plan:
+def make_plan(session: Session, datasets: Sequence[AuditedDataset], seeds: int | None = None) -> Plan:
     suite, scorers = session.suite, Scorers(session)
+    seeds = seeds or suite.seeds
     for model in suite.models:
         if not any(task_of(model, data) for data in datasets):
             tasks = " or ".join([model.common.task] if model.common.task else model.spec.tasks)
             raise InputError(
                 f"The model '{model.name}' has no dataset to run on. It needs labels for: {tasks}."
             )
-    branches = [branch for data in datasets for branch in _branches(session, scorers, data)]
-    wanted = (cell.predictions for branch in branches for cell in branch.cells if cell.predictions)
+    branches = [branch for data in datasets for branch in _branches(session, scorers, data, seeds)]
+    trials = [trial for branch in branches for trial in branch.trials]
+    if untested := next((trial for trial in trials if not trial.images), None):
+        raise InputError(
+            f"'{untested.model.name}' was trained elsewhere, so it is tested on the test split, and "
+            f"'{untested.data.name}' has none. Give the images that it never saw as `test`."
+        )
+    wanted = (trial.predictions for trial in trials if trial.predictions)
     if missing := [path for path in wanted if not path.exists()]:
-        raise InputError(f"These predictions do not exist (seeds count from 0): {some(missing)}.")
+        raise InputError(f"These predictions do not exist (seeds count from 0): {abbreviated_list(missing)}.")
     for data in datasets:
-        for entry in (*suite.enhancers, *(model for model in suite.models if task_of(model, data))):
-            _check_not_trained_on_test(entry, data)
+        for arm in suite.enhancers:
+            _check_not_trained_on(arm, data.tested if data.dataset.folds else data.official.test)
+    for trial in {(trial.data, trial.model.name): trial for trial in trials}.values():
+        _check_not_trained_on(trial.model, trial.images)
     _check_references(session, datasets)
     for branch in branches:
         if branch.has_weights():
-            branch.version()  # Pairs a `folder` with its images, so that missing ones are listed now.
+            _ = branch.versions  # Pairs a `folder` with its images, so that missing ones are listed now.
     session.keys.save()
-    return Plan(datasets, branches, scorers)
+    return Plan(datasets, branches, scorers, seeds)
 
 
-def _branches(session: Session, scorers: Scorers, data: Data) -> Iterator[Branch]:
-    raw = Version(session, scorers, data, session.suite.enhancers[0])
+def _branches(session: Session, scorers: Scorers, data: AuditedDataset, seeds: int) -> Iterator[Branch]:
+    raw = ArmImages(session, scorers, data, session.suite.enhancers[0])
     for arm in session.suite.enhancers:
-        cells = list(cells_of(session.suite, data, arm))
+        trials = list(trial_plans(session.suite, data, arm, seeds))
         if arm.train is None:
-            yield Branch(arm, raw, cells)
+            yield Branch(arm, raw, trials)
             continue
-        for seed in sorted({0, *(cell.seed for cell in cells)}):
-            yield Branch(
-                arm, raw, [cell for cell in cells if cell.seed == seed], enhancer_fit(raw, arm, seed)
-            )
+        for seed in sorted({0, *(trial.seed for trial in trials)}):
+            fits = [enhancer_fit(raw, arm, fold, seed) for fold in data.folds(seed)]
+            yield Branch(arm, raw, [trial for trial in trials if trial.seed == seed], fits)
 
 
-def enhancer_fit(raw: Version, arm: Entry, seed: int) -> Fit:
-    """An enhancer's training, which sees the raw training split and nothing else."""
-    dataset = raw.data.dataset
-    if "train" not in dataset.splits:
+def enhancer_fit(raw: ArmImages, arm: ConfiguredPlugin, fold: Fold, seed: int) -> Fit:
+    """An enhancer's training, which sees the fold's raw training images and nothing else."""
+    if not fold.train:
         raise InputError(
             f"'{arm.name}' is to be trained, but the dataset '{raw.data.name}' has no training split."
         )
-    task = "semantic" if "semantic" in dataset.tasks else dataset.tasks[0]
-    return Fit(raw.session, raw.session.on_device(arm), task, [raw], seed)
+    tasks = raw.data.dataset.tasks
+    task = "semantic" if "semantic" in tasks or not tasks else tasks[0]
+    return Fit(raw.session, raw.session.on_device(arm), task, fold.train, [raw], seed, fold=fold.label)
 
 
-def _check_not_trained_on_test(entry: Entry, data: Data) -> None:
-    if data.entry.common.duplicates == "keep" or "test" not in data.hashes:
+def _check_not_trained_on(entry: ConfiguredPlugin, tested: ImageSet) -> None:
+    data = tested.data
+    if data.entry.common.duplicates == "keep":
         return
     for path in paths_in([entry.options, entry.common]):
         try:
@@ -123,16 +145,16 @@ def _check_not_trained_on_test(entry: Entry, data: Data) -> None:
                 trained_on = set((file.metadata() or {}).get(TRAINED_ON, "").split(","))
         except (SafetensorError, OSError):
             continue  # Not our format, so it holds no list.
-        pairs = zip(data.dataset.splits["test"], data.hashes["test"], strict=True)
+        pairs = zip(tested.of(data.records), tested.of(data.hashes), strict=True)
         if seen := [record.name for record, hash_ in pairs if hash_ in trained_on]:
             raise InputError(
                 f"{path} ('{entry.name}') was trained on {len(seen)} test images of '{data.name}': "
-                f"{some(seen)}. To test on them anyway, give the dataset `duplicates: keep`."
+                f"{abbreviated_list(seen)}. To test on them anyway, give the dataset `duplicates: keep`."
             )
 
 
-def _check_references(session: Session, datasets: Sequence[Data]) -> None:
+def _check_references(session: Session, datasets: Sequence[AuditedDataset]) -> None:
     records = (record for data in datasets for split in data.dataset.splits.values() for record in split)
     compared = [metric.name for metric in session.suite.metrics if metric.spec.needs_reference]
     if compared and not any(record.reference for record in records):
-        raise InputError(f"{some(compared)} needs clean references, and no dataset has any.")
+        raise InputError(f"{abbreviated_list(compared)} needs clean references, and no dataset has any.")

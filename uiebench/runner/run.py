@@ -9,17 +9,18 @@ import pandas as pd
 from rich.console import Console
 
 from uiebench.errors import InputError
-from uiebench.outputs import OutputFolder, folder_name
 from uiebench.results import read_table
-from uiebench.runner.collect import collect
-from uiebench.runner.flow import restore_examples, run_plan
-from uiebench.runner.inputs import load_datasets
-from uiebench.runner.manifest import manifest
-from uiebench.runner.plan import make_plan
-from uiebench.runner.publish import MAIN_FILES, is_published, publish, study_key
+from uiebench.results.folder import ResultsFolder
+from uiebench.results.output_folder import OutputFolder, folder_name
+from uiebench.results.study import Failure, Study
+from uiebench.runner.flow import restore_examples
+from uiebench.runner.output.collect import collect
+from uiebench.runner.output.manifest import manifest
+from uiebench.runner.output.publish import MAIN_FILES, is_published, publish, study_key
+from uiebench.runner.precision import run_to_precision
 from uiebench.runner.session import Session, open_session
-from uiebench.study import Failure, Study
-from uiebench.suite import load_suite
+from uiebench.runner.steps.datasets import load_datasets
+from uiebench.suite.reader import load_suite
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ class Results:
     @cached_property
     def quality(self) -> pd.DataFrame:
         return read_table(self.folder, "quality.csv")
+
+    def compare(self, a: str, b: str | None = None) -> pd.DataFrame:
+        """The rows of `tables/pairs.csv` for the arm `a` against `b`, or against each other arm."""
+        return ResultsFolder(self.folder).pairs(a, b)
 
 
 def run(
@@ -71,8 +76,7 @@ def compute(suite: Path | str, *, cache: Path | str | None = None) -> Study:
 
 
 async def _study(session: Session, out: OutputFolder | None) -> tuple[Study, dict[str, object], str]:
-    plan = make_plan(session, await load_datasets(session))
-    finished = await run_plan(session, plan)
+    plan, finished = await run_to_precision(session, await load_datasets(session))
 
     def describe() -> tuple[Study, dict[str, object], str]:
         study = collect(session, plan, finished)

@@ -13,14 +13,15 @@ from typing import Any, TypeVar
 import cloudpickle
 from rich.console import Console
 
-from uiebench.entry import Entry
 from uiebench.errors import explain
+from uiebench.plugins.configuring import ConfiguredPlugin
 from uiebench.runner.executors import Executor, Needs, WorkerLostError, open_executor
 from uiebench.runner.progress import Stages
-from uiebench.runner.sources import Sources
-from uiebench.runner.store import Store
 from uiebench.runner.worker import Job, Parcel, Status, on_item
-from uiebench.suite import Suite
+from uiebench.store.code_keys import CodeKeys
+from uiebench.store.entries import Store
+from uiebench.suite.reader import Suite
+from uiebench.training.processor import fastest_dtype
 
 Value = TypeVar("Value")
 ONE_CORE = Needs()
@@ -38,7 +39,7 @@ class Session:
     def __init__(self, suite: Suite, store: Store, executor: Executor, console: Console) -> None:
         self.suite, self.store, self.executor = suite, store, executor
         self.keys = store.keys
-        self.sources = Sources(store.keys, store)
+        self.sources = CodeKeys(store.keys, store)
         self.stages = Stages(console)
         self.computed: list[str] = []
         """The name of each job that had to be run."""
@@ -50,18 +51,22 @@ class Session:
         )
         self._numbers = count()
 
-    def on_device(self, entry: Entry) -> Entry:
-        """The entry with `device: auto` settled, since the device is part of a key."""
+    def on_device(self, entry: ConfiguredPlugin) -> ConfiguredPlugin:
+        """The entry with `device: auto` and an encoder's `dtype: auto` settled, as they are part of keys."""
 
         def settled(options: Mapping[str, Any]) -> dict[str, Any]:
             if options.get("device") != "auto":
                 return dict(options)
             return {**options, "device": "cuda" if self.executor.has_gpu() else "cpu"}
 
+        options = settled(entry.options)
+        common = entry.common and entry.common.model_copy(update=settled(dict(entry.common)))
+        if entry.spec.encoder and options.get("dtype") == "auto":
+            options["dtype"] = fastest_dtype(common.device)
         return replace(
             entry,
-            options=settled(entry.options),
-            common=entry.common and entry.common.model_copy(update=settled(dict(entry.common))),
+            options=options,
+            common=common,
             train=None if entry.train is None else settled(entry.train),
         )
 
@@ -103,6 +108,10 @@ class Session:
         if key not in self._shared:
             self._shared[key] = asyncio.ensure_future(work())
         return self._shared[key]
+
+    def forget(self, key: object) -> None:
+        """Lets `once` do that work again, since its result is being evicted."""
+        self._shared.pop(key, None)
 
     def wait_for(self, work: Coroutine[Any, Any, Value]) -> Value:
         """Runs the event loop in a thread, because a notebook has one running already."""
@@ -154,6 +163,13 @@ async def all_or_none(work: Iterable[Coroutine[Any, Any, Value]]) -> list[Value]
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
     return [task.result() for task in tasks]
+
+
+async def all_to_the_end(work: Iterable[Awaitable[object]]) -> None:
+    """Runs these together. One failure costs no other's work, and the first is raised afterwards."""
+    for outcome in await asyncio.gather(*work, return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome
 
 
 def default_store(suite_file: Path) -> Path:

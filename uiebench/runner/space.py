@@ -5,33 +5,41 @@ import shutil
 from rich.filesize import decimal
 
 from uiebench.errors import InputError
+from uiebench.evaluation import TASKS
+from uiebench.results.study import RAW
 from uiebench.runner.plan import Branch, Plan
 from uiebench.runner.session import Session
-from uiebench.runner.store import BULK, SHELVES, size_of
-from uiebench.study import RAW
+from uiebench.store.entries import BULK, SHELVES, size_of
 
 _PNG_SHARE = 0.65
 """Of an image's raw bytes. Sharpened underwater photographs come to a little less."""
+_FEATURE_BYTES = 4
+"""For each pixel of an encoder's input, as for `probe`'s default."""
 
 
 def bulk_bytes(branch: Branch, png_share: float = _PNG_SHARE) -> int:
     """The enhanced images and training arrays that a branch holds at its peak."""
-    items, is_raw = branch.raw.items, branch.arm.name == RAW
-    pixels = sum(item.size[0] * item.size[1] for split in items.values() for item in split)
+    data, is_raw = branch.data, branch.arm.name == RAW
+    pixels = sum(item.size[0] * item.size[1] for item in data.items)
     images = 0 if is_raw and branch.raw.uses_originals else 3 * pixels
     # Bytes for each pixel of an array, by what it holds. Masks are shared, and counted with raw.
     arrays = {}
-    for cell in (cell for cell in branch.cells if not cell.predictions and cell.model.common.steps != 0):
-        size, copies = cell.model.common.size, 2 if cell.protocol == "mixed" else 1
-        if is_raw:
+    for trial in (trial for trial in branch.trials if trial.trains):
+        size, copies = (
+            trial.model.common.size,
+            2 if trial.protocol == "mixed" and not data.dataset.folds else 1,
+        )
+        if is_raw and TASKS[trial.task].counted == "pixels":
+            arrays[size, "masks", copies] = copies
+        if trial.model.spec.encoder:
+            arrays[size, trial.model.name, 1] = _FEATURE_BYTES
+        elif is_raw:
             arrays[size, "images", 1] = 3
-            if cell.task == "semantic":
-                arrays[size, "masks", copies] = copies
-        elif cell.protocol != "frozen":
+        elif trial.protocol != "frozen":
             arrays[size, "images", copies] = 3 * copies
-    return int(images * png_share) + sum(
-        depth * w * h * len(items["train"]) for ((w, h), *_), depth in arrays.items()
-    )
+    trained = len(data.everything if data.dataset.folds else data.official.train)
+    decoded = sum(depth * w * h * trained for ((w, h), *_), depth in arrays.items())
+    return max(1, len(branch.enhancer_fits)) * (int(images * png_share) + decoded)
 
 
 def arms_at_once(session: Session, plan: Plan) -> int | None:

@@ -7,17 +7,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from uiebench import registry
-from uiebench.entry import Entry, configure
 from uiebench.errors import InputError, did_you_mean
-from uiebench.outputs import OutputFolder, folder_name
-from uiebench.runner.inputs import load_datasets
+from uiebench.plugins import registry
+from uiebench.plugins.configuring import ConfiguredPlugin, configure
+from uiebench.results.output_folder import OutputFolder, folder_name
 from uiebench.runner.jobs.train import WEIGHTS
-from uiebench.runner.pixels import Scorers, Version
 from uiebench.runner.plan import enhancer_fit
 from uiebench.runner.session import Session, open_session
-from uiebench.runner.training import Fit
-from uiebench.suite import Suite, load_suite
+from uiebench.runner.steps.arm_images import ArmImages, Scorers
+from uiebench.runner.steps.datasets import load_datasets
+from uiebench.runner.steps.training import Fit
+from uiebench.suite.reader import Suite, load_suite
 
 
 def train_enhancer(
@@ -42,16 +42,16 @@ def train_enhancer(
     return folder.path / WEIGHTS
 
 
-async def _train(session: Session, arm: Entry, seed: int) -> Fit:
+async def _train(session: Session, arm: ConfiguredPlugin, seed: int) -> Fit:
     (data,) = await load_datasets(session)
-    raw = Version(session, Scorers(session), data, session.suite.enhancers[0])
-    fit = enhancer_fit(raw, arm, seed)
+    raw = ArmImages(session, Scorers(session), data, session.suite.enhancers[0])
+    fit = enhancer_fit(raw, arm, data.official, seed)
     await raw.make()
     await fit.done()
     return fit
 
 
-def _trainable(suite: Suite, name: str, settings: Mapping[str, Any]) -> Entry:
+def _trainable(suite: Suite, name: str, settings: Mapping[str, Any]) -> ConfiguredPlugin:
     listed = next((arm for arm in suite.enhancers if arm.name == name), None)
     spec = listed.spec if listed else registry.find("enhancer", name, suite.plugins.specs)
     if spec.trainer is None:
@@ -62,7 +62,7 @@ def _trainable(suite: Suite, name: str, settings: Mapping[str, Any]) -> Entry:
     return configure(spec, {"train": {**((listed and listed.train) or {}), **settings}}, name=name)
 
 
-def _chosen(suite: Suite, name: str | None) -> Entry:
+def _chosen(suite: Suite, name: str | None) -> ConfiguredPlugin:
     datasets = {entry.name: entry for entry in suite.datasets}
     if name is None and len(datasets) == 1:
         return suite.datasets[0]

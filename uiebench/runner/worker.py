@@ -14,8 +14,8 @@ from typing import Any, TypeAlias
 
 import cv2
 
-from uiebench import local
 from uiebench.errors import explain, place_among
+from uiebench.plugins import local
 
 
 class Status:

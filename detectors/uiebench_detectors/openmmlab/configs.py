@@ -9,7 +9,7 @@ from unittest.mock import patch
 from mmengine.config import Config
 from mmengine.config.utils import MODULE2PACKAGE
 
-from uiebench.errors import InputError, did_you_mean, explain, some
+from uiebench.errors import InputError, abbreviated_list, did_you_mean, explain
 
 Scope: TypeAlias = Literal["mmdet", "mmseg"]
 Node: TypeAlias = dict[str, Any]
@@ -23,7 +23,7 @@ def stock_config(scope: Scope, name: str) -> Path:
     known = sorted(path for path in folder.rglob("*.py") if "_base_" not in path.relative_to(folder).parts)
     found = [path for path in known if path.stem == name]
     if len(found) > 1:
-        choices = some(path.relative_to(folder).with_suffix("").as_posix() for path in found)
+        choices = abbreviated_list(path.relative_to(folder).with_suffix("").as_posix() for path in found)
         raise InputError(f"{scope} has several configs named '{name}': {choices}.")
     if not found:
         hint = did_you_mean(name, (path.stem for path in known))

@@ -10,7 +10,7 @@ from uiebench.errors import InputError
 from uiebench.images import Size
 from uiebench.options import Annotated, Field, Path, Positive, Task, Training
 from uiebench.plugins import Run, TrainSplit
-from uiebench.torch_support import resolve_device
+from uiebench.training.torch_support import resolve_device
 from uiebench_detectors.openmmlab.configs import Node, nodes, read_config, stock_config, type_of
 from uiebench_detectors.openmmlab.custom_code import custom_sources, import_custom
 from uiebench_detectors.openmmlab.model import MmModel, initialised

@@ -8,9 +8,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from uiebench.errors import InputError, explain
-from uiebench.imports import references
-from uiebench.libraries import Libraries
-from uiebench.signature import module_path
+from uiebench.plugins.scanning import Libraries, module_path, scan_source
 from uiebench_detectors.openmmlab.configs import Node, nodes
 
 _LIBRARIES = Libraries()
@@ -62,5 +60,5 @@ def custom_sources(path: Path, config: Node) -> list[Path | str]:
             else:
                 found[module] = source
                 package = module if source.stem == "__init__" else module.rpartition(".")[0]
-                waiting += references(source.read_bytes(), package).modules
+                waiting += scan_source(source.read_bytes(), package).modules
     return [found[module] for module in sorted(found)]

@@ -22,7 +22,7 @@ from uiebench.data import Detections, Picture, Prediction
 from uiebench.images import Size, resize, size_of
 from uiebench.options import Task, Training
 from uiebench.plugins import Run, TrainSplit
-from uiebench.torch_support import reproducible, resolve_device
+from uiebench.training.torch_support import reproducible, resolve_device
 from uiebench_detectors.openmmlab.checkpoints import LOGS
 from uiebench_detectors.openmmlab.configs import Node, Scope
 from uiebench_detectors.openmmlab.recipe import Recipe

@@ -10,7 +10,7 @@ from unittest.mock import patch
 import torch
 from mmengine.runner import load_checkpoint
 
-from uiebench.errors import InputError, some
+from uiebench.errors import InputError, abbreviated_list
 from uiebench_detectors.encoders import WITHOUT_PRETRAINED
 from uiebench_detectors.openmmlab.checkpoints import LOGS
 from uiebench_detectors.openmmlab.configs import Node, nodes, type_of
@@ -67,13 +67,15 @@ def pretrained_network(path: Path, config: Node) -> Any:
         initialised(without_checkpoints(config["model"]))  # A fault of the model's own is raised as that.
         cause = f"{type(error).__name__}: {' '.join(str(error).split()):.300}"
         raise InputError(
-            f"{path}: cannot get the pretrained weights {some(named)} ({cause}). {WITHOUT_PRETRAINED}"
+            f"{path}: cannot get the pretrained weights {abbreviated_list(named)} ({cause}). "
+            f"{WITHOUT_PRETRAINED}"
         ) from error
     # mmengine only logs a checkpoint that fits nothing. What was loaded is what two networks agree on.
     pairs = zip(network.parameters(), twin.parameters(), strict=True)
     if not any(own.ndim == 4 and own.std() > 0 and torch.equal(own, other) for own, other in pairs):
         raise InputError(
-            f"{path}: the weights in {some(named)} fit no layer of this model. {WITHOUT_PRETRAINED}"
+            f"{path}: the weights in {abbreviated_list(named)} fit no layer of this model. "
+            f"{WITHOUT_PRETRAINED}"
         )
     return network
 

@@ -15,9 +15,9 @@ from mmengine.runner import BaseLoop, Runner
 from torch import nn
 from torch.utils.data import DataLoader
 
-from uiebench.draws import draws
 from uiebench.plugins import Run
-from uiebench.torch_support import Checkpoint, seed_torch
+from uiebench.training.batch_order import draws
+from uiebench.training.torch_support import Checkpoint, seed_torch
 from uiebench_detectors.openmmlab.configs import Node, Scope
 from uiebench_detectors.openmmlab.samples import Samples
 from uiebench_detectors.training import check_finite

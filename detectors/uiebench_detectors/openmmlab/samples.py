@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from mmengine.dataset import BaseDataset
 
-from uiebench.draws import Draw
 from uiebench.images import Image, read_image, resize_mask, size_of
 from uiebench.options import Task
 from uiebench.plugins import TrainSplit
+from uiebench.training.batch_order import Draw
 from uiebench_detectors.objects import Target, Targets
 from uiebench_detectors.openmmlab.configs import Node
 from uiebench_detectors.openmmlab.recipe import Recipe

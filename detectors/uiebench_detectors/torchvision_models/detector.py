@@ -8,10 +8,10 @@ from torch import Tensor, nn
 from torchvision.models.detection.image_list import ImageList
 
 from uiebench.data import Detections
-from uiebench.draws import Draw
 from uiebench.images import Size
 from uiebench.options import Task, Training
 from uiebench.plugins import TrainSplit
+from uiebench.training.batch_order import Draw
 from uiebench_detectors.encoders import build_on, input_statistics, timm_name
 from uiebench_detectors.objects import Target, Targets
 from uiebench_detectors.outputs import detections

@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from torchvision.ops import box_convert
 
 from uiebench.data import Detections
-from uiebench.draws import Draw
 from uiebench.errors import InputError
 from uiebench.images import Size
 from uiebench.options import NonNegative, Positive, Task, Training
 from uiebench.plugins import TrainSplit
+from uiebench.training.batch_order import Draw
 from uiebench_detectors.objects import Targets
 from uiebench_detectors.outputs import MOST_DETECTIONS, detections
 from uiebench_detectors.training import TorchModel, padded

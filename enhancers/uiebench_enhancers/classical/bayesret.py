@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from uiebench.histogram import level_counts
-from uiebench.images import Image
+from uiebench.images import Image, level_counts
 from uiebench.options import Annotated, Field, Fraction, Positive
 from uiebench_enhancers.operations.balance import stretch_spread
 from uiebench_enhancers.operations.colour import lab_to_rgb, rgb_to_lab, to_uint8

@@ -9,8 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from uiebench.histogram import level_counts
-from uiebench.images import Image
+from uiebench.images import Image, level_counts
 from uiebench.options import Annotated, Count, Field, Positive
 from uiebench_enhancers.operations.colour import luma
 from uiebench_enhancers.operations.filters import colour_guided_filter, local_max

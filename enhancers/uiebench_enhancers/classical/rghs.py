@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from uiebench.histogram import level_counts
-from uiebench.images import Image
+from uiebench.images import Image, level_counts
 from uiebench.options import Annotated, Field, Positive
 from uiebench_enhancers.operations.colour import by_strips, lab_to_rgb, rgb_to_lab
 from uiebench_enhancers.operations.histograms import LEVELS, apply_tables, stretch, trimmed_range

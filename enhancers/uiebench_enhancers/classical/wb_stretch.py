@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from uiebench.histogram import level_counts
-from uiebench.images import Image
+from uiebench.images import Image, level_counts
 from uiebench.options import Fraction
 from uiebench_enhancers.operations.histograms import LEVELS, apply_tables, quantiles, stretch
 

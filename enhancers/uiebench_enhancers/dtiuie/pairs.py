@@ -8,9 +8,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from uiebench.errors import InputError, some
+from uiebench.errors import InputError, abbreviated_list
 from uiebench.images import Size, find_images, read_image, resize
-from uiebench.plugins import TrainSplit, stacked
+from uiebench.plugins import TrainSplit
+from uiebench.plugins.arrays import stacked
 from uiebench_enhancers.dtiuie.tensors import to_tensor
 
 
@@ -27,7 +28,7 @@ class Pairs:
         if unlabelled := [record.name for record in train.records if record.mask is None]:
             raise InputError(
                 "dti-uie trains its task networks on semantic or instance masks, "
-                f"and there are none for {some(unlabelled)}."
+                f"and there are none for {abbreviated_list(unlabelled)}."
             )
         paths = find_references([record.name for record in train.records], references)
         self.raw, self.masks = train.pixels(size), train.masks(size)
@@ -58,10 +59,11 @@ def find_references(names: Sequence[str], folder: Path) -> list[Path]:
     found = {name: candidates(PurePosixPath(name)) for name in names}
     if missing := [name for name, paths in found.items() if not paths]:
         raise InputError(
-            f"{folder}: no reference for {len(missing)} of {len(names)} training images: {some(missing, 20)}."
+            f"{folder}: no reference for {len(missing)} of {len(names)} training images: "
+            f"{abbreviated_list(missing, 20)}."
         )
     for name, paths in found.items():
         if len(paths) > 1:
-            rivals = some(path.relative_to(folder) for path in paths)
+            rivals = abbreviated_list(path.relative_to(folder) for path in paths)
             raise InputError(f"{folder}: more than one file could be the reference for {name}: {rivals}.")
     return [found[name][0] for name in names]

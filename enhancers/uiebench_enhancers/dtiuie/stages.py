@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from uiebench.data import IGNORE
-from uiebench.torch_support import Stateful
+from uiebench.training.torch_support import Stateful
 from uiebench_enhancers.dtiuie.architecture import PRESETS, Architecture
 from uiebench_enhancers.dtiuie.network import Network
 from uiebench_enhancers.dtiuie.pairs import Batch

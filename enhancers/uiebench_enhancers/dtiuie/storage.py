@@ -11,7 +11,7 @@ from uiebench.errors import InputError
 from uiebench.files import write_atomically
 from uiebench.options import Weights
 from uiebench.plugins import TRAINED_ON
-from uiebench.tensor_files import Saved, read_tensors
+from uiebench.training.weight_files import Saved, read_tensors
 from uiebench_enhancers.dtiuie import authors
 from uiebench_enhancers.dtiuie.architecture import Architecture
 from uiebench_enhancers.dtiuie.network import Network

@@ -8,11 +8,11 @@ from typing import Literal
 
 import torch
 
-from uiebench.draws import draws
 from uiebench.errors import InputError
 from uiebench.options import Count, Device, Fraction, InputSize, Positive
 from uiebench.plugins import Run, TrainSplit
-from uiebench.torch_support import Checkpoint, reproducible, resolve_device, seed_torch
+from uiebench.training.batch_order import draws
+from uiebench.training.torch_support import Checkpoint, reproducible, resolve_device, seed_torch
 from uiebench_enhancers.dtiuie.architecture import PRESETS, STRIDE, Architecture
 from uiebench_enhancers.dtiuie.history import Losses, write_samples
 from uiebench_enhancers.dtiuie.pairs import Pairs

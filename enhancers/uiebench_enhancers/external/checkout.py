@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from uiebench.errors import InputError, did_you_mean
-from uiebench.outside import Uses
+from uiebench.spec import Uses
 from uiebench_enhancers.external.scripts import Scripts
 
 _NEVER_REPLACED = sys.stdlib_module_names | {"__main__", "uiebench", "torch", "numpy", "cv2"}

@@ -12,11 +12,11 @@ from pydantic import Field
 
 from uiebench.data import Record
 from uiebench.errors import InputError, last_line
-from uiebench.folder import Folder
 from uiebench.images import Image, read_image, size_of, write_image
 from uiebench.images import resize as resized
 from uiebench.options import Count, Positive
-from uiebench.outside import Uses
+from uiebench.plugins.folder import Folder
+from uiebench.spec import Uses
 from uiebench_enhancers.external.program import PLACEHOLDER, Program, executable
 from uiebench_enhancers.external.scripts import Scripts, mentions_matlab
 

@@ -7,7 +7,7 @@ from typing import Any
 import onnx
 from google.protobuf.message import DecodeError
 
-from uiebench.outside import Uses
+from uiebench.spec import Uses
 
 
 def data_files(graph: Path) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uiebench.errors import InputError, some
+from uiebench.errors import InputError, abbreviated_list
 from uiebench.options import Count, InputSize, Weights
 from uiebench_enhancers.learned.weights import fetch_weights
 from uiebench_enhancers.learned.wrapper import Wrapper
@@ -59,7 +59,7 @@ class OnnxFile(Wrapper):
     def _only_input(self) -> Any:
         inputs = self._session.get_inputs()
         if len(inputs) != 1 or len(inputs[0].shape) != 4 or inputs[0].type not in _TYPES:
-            taken = some(f"{each.name}, a {each.type} of shape {each.shape}" for each in inputs)
+            taken = abbreviated_list(f"{each.name}, a {each.type} of shape {each.shape}" for each in inputs)
             raise InputError(f"{self._path} must take one batch of floating-point images. It takes {taken}.")
         return inputs[0]
 
@@ -71,7 +71,7 @@ class OnnxFile(Wrapper):
             return names[output]
         if output not in names:
             raise InputError(
-                f"Say which result of {self._path} is the image, as `output`: {some(names, 12)}."
+                f"Say which result of {self._path} is the image, as `output`: {abbreviated_list(names, 12)}."
             )
         return str(output)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from uiebench.imports import references
+from uiebench.plugins.scanning import scan_source
 
 _MATLAB = re.compile(r"\.(m|p|mat|mlx|oct|mex\w*)")
 _WEIGHTS = (".pth", ".pt", ".pkl", ".ckpt", ".safetensors", ".onnx", ".h5", ".mat", ".npy", ".npz")
@@ -99,7 +99,7 @@ class Scripts:
             return  # Whatever runs it reports that.
         code = _COMMENT_LINE.sub("", content.decode(errors="replace"))
         if suffix == ".py" or re.match(rb"#!.*python", content):
-            found = references(content, "")
+            found = scan_source(content, "")
             self._add_names(found.strings, file.parent)
             self.modules.update(module.partition(".")[0] for module in found.modules)
             self._computes_imports |= bool(_COMPUTED_IMPORT.search(code))

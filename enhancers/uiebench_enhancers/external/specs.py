@@ -1,6 +1,6 @@
 """The ways to run outside code, as the registry sees them."""
 
-from uiebench.outside import OutsideSpec
+from uiebench.spec import OutsideSpec
 
 _HERE = "uiebench_enhancers.external"
 # Unlike a default in a signature, these are resolved against the suite file.

@@ -8,9 +8,9 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn
 
-from uiebench.errors import InputError, did_you_mean, some
+from uiebench.errors import InputError, abbreviated_list, did_you_mean
 from uiebench.options import Count, Device, InputSize, Weights
-from uiebench.tensor_files import read_tensors
+from uiebench.training.weight_files import read_tensors
 from uiebench_enhancers.external.checkout import Checkout
 from uiebench_enhancers.learned.weights import fetch_weights, load_tensors
 from uiebench_enhancers.learned.wrapper import Wrapper
@@ -91,7 +91,7 @@ class TorchClass(Wrapper):
         try:
             return results[self._output]  # type: ignore[index]
         except (LookupError, TypeError):
-            choices = some(results if isinstance(results, Mapping) else range(len(results)), 12)
+            choices = abbreviated_list(results if isinstance(results, Mapping) else range(len(results)), 12)
             raise InputError(
                 f"Say which result of the network is the image, as `output`: {choices}."
             ) from None
@@ -107,7 +107,7 @@ def _load(module: nn.Module, path: Path, key: str | None) -> None:
             raise InputError(f"{path}: the file holds no tensors.")
         if len(best) > 1 and overlaps[best[0]]:
             raise InputError(
-                f"{path} holds several sets of weights. Name one as `weights_key`: {some(best)}."
+                f"{path} holds several sets of weights. Name one as `weights_key`: {abbreviated_list(best)}."
             )
         key = best[0]
     elif key not in groups:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from uiebench.errors import InputError
 from uiebench.options import Weights
-from uiebench.tensor_files import read_tensors
+from uiebench.training.weight_files import read_tensors
 from uiebench_enhancers.learned.layers import Conv, InstanceNorm
 from uiebench_enhancers.learned.weights import fetch_parts, fetch_weights
 

@@ -14,13 +14,6 @@ from uiebench_enhancers.learned import winograd
 
 Network = TypeVar("Network", bound=nn.Module)
 
-# Below any of these, moving tiles and kernels to Winograd's basis costs more than it saves.
-_FEWEST_CHANNEL_PAIRS = 64 * 64
-_FEWEST_TILES = 100
-_LEAST_WORK = 128 * 128 * _FEWEST_TILES
-# That move runs on one thread, while torch's own convolution uses them all.
-_MOST_THREADS = 4
-
 
 def accelerate(network: Network) -> Network:
     """The same network and weights, in channels-last order, with fast 3x3 convolutions and linear layers."""
@@ -34,7 +27,7 @@ def accelerate(network: Network) -> Network:
 
 def conv3x3(images: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.conv2d` with a padding of 1."""
-    if _is_eager_cpu_float(images) and _winograd_pays(images, weight):
+    if _is_eager_cpu_float(images) and winograd.pays(images, weight, trainable=True):
         return _Winograd.apply(images.permute(0, 2, 3, 1), weight, bias).permute(0, 3, 1, 2)
     return F.conv2d(images, weight, bias, padding=1)
 
@@ -43,12 +36,6 @@ def _is_eager_cpu_float(values: Tensor) -> bool:
     recording = torch.compiler.is_compiling() or torch.jit.is_tracing()
     full_precision = values.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     return values.is_cpu and full_precision and not recording
-
-
-def _winograd_pays(images: Tensor, weight: Tensor) -> bool:
-    pairs, tiles = weight.shape[0] * weight.shape[1], winograd.tile_count(len(images), *images.shape[2:])
-    large = pairs >= _FEWEST_CHANNEL_PAIRS and tiles >= _FEWEST_TILES and pairs * tiles >= _LEAST_WORK
-    return large and torch.get_num_threads() <= _MOST_THREADS
 
 
 def _is_plain_3x3(layer: nn.Conv2d) -> bool:

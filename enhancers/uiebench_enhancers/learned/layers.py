@@ -13,17 +13,12 @@ from torch import Tensor, nn
 from uiebench_enhancers.learned import winograd
 
 _EPSILON = 1e-5
-# The shorter ways run partly on one thread, while torch's own use them all.
-_MOST_THREADS = 2
-# Below either of these, the moves to and from Winograd's basis cost more than they save.
-_FEWEST_CHANNEL_PAIRS = 32 * 16
-_FEWEST_TILES = 25
 # In values. torch's larger tensors come from the system as fresh small pages, which are slow to touch first.
 _LARGEST_STRIP = 2**21
 
 
 def takes_shortcuts(maps: Tensor) -> bool:
-    return maps.is_cpu and maps.dtype == torch.float32 and torch.get_num_threads() <= _MOST_THREADS
+    return maps.is_cpu and maps.dtype == torch.float32 and winograd.suits_threads()
 
 
 def as_rows(maps: Tensor) -> Tensor:
@@ -84,7 +79,7 @@ class Conv(nn.Module):
             return self._direct(joined(*parts), self.margin, self.margin)
         if self.is_plain and self.margin == 0:
             return self._pointwise(parts)
-        if self.is_plain and self.margin == 1 and self._winograd_pays(parts[0]):
+        if self.is_plain and self.margin == 1 and winograd.pays(parts[0], self.weight):
             pixels = [part.permute(0, 2, 3, 1) for part in parts]
             return winograd.convolve(pixels, self.weight, self.bias, mirror=self.mirror).permute(0, 3, 1, 2)
         return self._in_strips(joined(*parts))
@@ -121,10 +116,6 @@ class Conv(nn.Module):
         for part, kernel in zip(parts, kernels, strict=True):
             total = torch.addmm(total, as_rows(part), kernel.T, out=out)
         return result
-
-    def _winograd_pays(self, maps: Tensor) -> bool:
-        tiles = winograd.tile_count(1, *maps.shape[2:])
-        return self.weight.shape[:2].numel() >= _FEWEST_CHANNEL_PAIRS and tiles >= _FEWEST_TILES
 
 
 class InstanceNorm(nn.Module):

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from torch import Tensor, nn
 
-from uiebench.errors import InputError, some
+from uiebench.errors import InputError, abbreviated_list
 from uiebench.files import is_debris
 from uiebench.options import Weights
 
@@ -67,7 +67,7 @@ def _only_weights(names: list[str], weights: Weights, usual: str | None) -> str:
     # Repositories often hold the same weights as safetensors and as a pickle.
     found = [name for name in found if name.endswith(".safetensors")] or found
     if len(found) != 1:
-        held = some(found) or "no weights file"
+        held = abbreviated_list(found) or "no weights file"
         raise _ChoiceError(f"{weights}: it holds {held}. Name one as {weights}/FILE.")
     return found[0]
 
@@ -85,6 +85,7 @@ def load_tensors(network: nn.Module, tensors: Mapping[str, Tensor], path: Path) 
     for fault, names in faults.items():
         if names:
             raise InputError(
-                f"{path}: these are not this network's weights. The file {fault} {some(names, 3)}."
+                f"{path}: these are not this network's weights. "
+                f"The file {fault} {abbreviated_list(names, 3)}."
             )
     network.load_state_dict({name: tensors[name].to(wanted[name].dtype) for name in wanted}, assign=True)

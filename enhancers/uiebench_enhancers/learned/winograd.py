@@ -44,6 +44,21 @@ _KERNEL_2D = torch.from_numpy(np.kron(_KERNEL, _KERNEL))
 _GRADIENT = np.pad(_RESULT.T, ((0, 0), (1, 1)))
 
 
+def suits_threads(*, trainable: bool = False) -> bool:
+    """The moves to and from Winograd's basis run on one thread, while torch's convolution uses them all."""
+    return torch.get_num_threads() <= (4 if trainable else 2)
+
+
+def pays(maps: Tensor, weight: Tensor, *, trainable: bool = False) -> bool:
+    """Whether a convolution is large enough to save more than those moves cost. Gradients need more moves."""
+    pairs, tiles = weight.shape[:2].numel(), tile_count(len(maps), *maps.shape[2:])
+    fewest_pairs, fewest_tiles, least_work = (
+        (64 * 64, 100, 128 * 128 * 100) if trainable else (32 * 16, 25, 0)
+    )
+    large = pairs >= fewest_pairs and tiles >= fewest_tiles and pairs * tiles >= least_work
+    return large and suits_threads(trainable=trainable)
+
+
 def convolve(
     images: Tensor | Sequence[Tensor], weight: Tensor, bias: Tensor | None = None, *, mirror: bool = False
 ) -> Tensor:

@@ -12,7 +12,7 @@ from torch import Tensor
 from uiebench.errors import InputError
 from uiebench.images import Image, Size, resize, size_of
 from uiebench.options import Device
-from uiebench.torch_support import exact_inference, resolve_device
+from uiebench.training.torch_support import exact_inference, resolve_device
 
 _QUEUED_ON_A_GPU = 8
 

@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from uiebench.quality.bicubic import cubic_taps
+from uiebench.images import cubic_taps
 
 Floats: TypeAlias = NDArray[np.float32]
 

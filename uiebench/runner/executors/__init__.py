@@ -8,9 +8,9 @@ from pkgutil import resolve_name
 from typing import Protocol, TypeVar
 
 from uiebench.errors import InputError
-from uiebench.registry import how_to_install
-from uiebench.runner.store import Store
-from uiebench.schema import ExecutorOptions
+from uiebench.plugins.registry import how_to_install
+from uiebench.store.entries import Store
+from uiebench.suite.schema import ExecutorOptions
 
 Result = TypeVar("Result")
 

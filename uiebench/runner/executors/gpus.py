@@ -6,7 +6,7 @@ import subprocess
 import sys
 from importlib import metadata
 
-from uiebench.runner.store import Store
+from uiebench.store.entries import Store
 
 
 def usable_gpus(store: Store) -> list[str]:

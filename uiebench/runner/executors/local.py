@@ -17,8 +17,8 @@ from uiebench.errors import InputError
 from uiebench.processes import follow
 from uiebench.runner.executors import ONE_THREAD, Needs, Result, WorkerLostError, unheeded
 from uiebench.runner.executors.gpus import usable_gpus
-from uiebench.runner.store import Store
-from uiebench.schema import LocalExecutor
+from uiebench.store.entries import Store
+from uiebench.suite.schema import LocalExecutor
 
 
 class Local:

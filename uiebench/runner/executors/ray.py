@@ -26,8 +26,8 @@ from uiebench.runner.executors import (
 )
 from uiebench.runner.executors.gpus import usable_gpus
 from uiebench.runner.executors.ray_node import LoopbackNode
-from uiebench.runner.store import Store
-from uiebench.schema import RayExecutor
+from uiebench.store.entries import Store
+from uiebench.suite.schema import RayExecutor
 
 
 class Ray:

@@ -25,8 +25,8 @@ from uiebench.runner.executors import (
     unshared_store,
 )
 from uiebench.runner.executors.slurm_job import Heartbeat, Tethered
-from uiebench.runner.store import Store
-from uiebench.schema import SlurmExecutor
+from uiebench.store.entries import Store
+from uiebench.suite.schema import SlurmExecutor
 
 _TICK_SECONDS = 1.0
 _QUEUE_SECONDS = 30.0

@@ -5,22 +5,26 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-from uiebench.calls import Enhancer, Metric
-from uiebench.entry import Entry
 from uiebench.errors import explain
 from uiebench.files import write_atomically
 from uiebench.images import Image, Size, encode, pixel_hash, read_image, resize
+from uiebench.plugins.calling import Enhancer, Metric
+from uiebench.plugins.configuring import ConfiguredPlugin
 from uiebench.quality.blank import is_blank
-from uiebench.runner.ledger import append
 from uiebench.runner.worker import Status, on_item
-
-Made: TypeAlias = tuple[str, int, bool, float]
-"""An output's pixel hash, file size, whether it is blank, and the milliseconds that it took."""
+from uiebench.store.ledger import append
 
 _SECONDS_BETWEEN_SAVES = 10
 _loaded: dict[Path, Any] = {}
+
+
+class EnhancedImage(NamedTuple):
+    pixel_hash: str
+    file_size: int
+    blank: bool
+    milliseconds: float
 
 
 class Item(NamedTuple):
@@ -32,12 +36,12 @@ class Item(NamedTuple):
     reference_digest: str
 
 
-def score_row(hash_: str, metric: Entry, reference_digest: str) -> str:
+def score_row(hash_: str, metric: ConfiguredPlugin, reference_digest: str) -> str:
     return hash_ + reference_digest if metric.spec.needs_reference else hash_
 
 
 @dataclass
-class Rows:
+class NewRows:
     """New rows, by ledger."""
 
     by_ledger: dict[Path, dict[str, Any]] = field(default_factory=dict)
@@ -57,17 +61,17 @@ class Rows:
 @dataclass(frozen=True)
 class EnhanceAndScore:
     items: Sequence[Item]
-    enhancer: Entry | None
+    enhancer: ConfiguredPlugin | None
     """None when the sources are the arm's pixels already."""
     ledger: Path | None
-    """For a `Made` for each item; None when there is only scoring to do."""
+    """For an `EnhancedImage` for each item; None when there is only scoring to do."""
     pixel_folder: Path | None
     """Where outputs go; None when the sources serve."""
-    metrics: Mapping[Path, Entry]
+    metrics: Mapping[Path, ConfiguredPlugin]
     """By ledger."""
 
-    def __call__(self, status: Status) -> Rows:
-        rows, saved_at = Rows(), time.monotonic()
+    def __call__(self, status: Status) -> NewRows:
+        rows, saved_at = NewRows(), time.monotonic()
         finished_at = [saved_at]
         try:
             for item, image, milliseconds in self._outputs(status):
@@ -76,7 +80,7 @@ class EnhanceAndScore:
                     rows.add(
                         self.ledger,
                         item.row,
-                        (hash_, self._keep(image, hash_), is_blank(image), milliseconds),
+                        EnhancedImage(hash_, self._keep(image, hash_), is_blank(image), milliseconds),
                     )
                 self._score(item, image, hash_, rows)
                 finished_at.append(time.monotonic())
@@ -119,7 +123,7 @@ class EnhanceAndScore:
         write_atomically(self.pixel_folder / f"{hash_}.png", content)
         return len(content)
 
-    def _score(self, item: Item, image: Image, hash_: str, rows: Rows) -> None:
+    def _score(self, item: Item, image: Image, hash_: str, rows: NewRows) -> None:
         compared = item.reference and any(each.spec.needs_reference for each in self.metrics.values())
         reference = resize(read_image(item.reference), item.size) if compared and item.reference else None
         for ledger, entry in self.metrics.items():
@@ -139,7 +143,7 @@ def _timed(enhancer: Enhancer, images: list[Image]) -> tuple[list[Image], float]
     return enhancer(images), time.perf_counter() - start
 
 
-def _kept(key: Path, kind: type, entry: Entry) -> Any:
+def _kept(key: Path, kind: type, entry: ConfiguredPlugin) -> Any:
     """Keeps every metric, and the last enhancer, loaded for the worker's next job."""
     if key not in _loaded:
         for other in [

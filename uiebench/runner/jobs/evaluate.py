@@ -1,4 +1,4 @@
-"""Predicting on the test split, and counting what is right."""
+"""Predicting on a set of images, and counting what is right."""
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,37 +6,43 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from uiebench.data import Dataset, Picture, Prediction
-from uiebench.entry import Entry
+from uiebench.evaluation import TASKS, evaluate, load_predictions
+from uiebench.evaluation.checks import one_for_each
 from uiebench.options import Task
+from uiebench.plugins.configuring import ConfiguredPlugin
 from uiebench.runner.jobs.train import build_model
-from uiebench.runner.store import making, seal
 from uiebench.runner.worker import Status
+from uiebench.store.entries import locked_if_missing, mark_complete
 
 COUNTS, PREDICTIONS = "counts.npz", "predictions.npz"
 
 
 @dataclass(frozen=True)
 class PredictAndCount:
-    entry: Entry
+    entry: ConfiguredPlugin
     task: Task
     dataset: Dataset
-    source: Path
-    """The model's weights, or the user's own predictions."""
-    pictures: Sequence[Picture] | None
-    """None for the user's own predictions."""
+    """With the images to score as its only split."""
+    source: Path | Sequence[tuple[Path, Sequence[Picture]]]
+    """The user's own predictions, or each training's weights with the pictures that it predicts."""
+    order: Sequence[int] | None
+    """Each of those pictures' place in the dataset."""
     predictions_folder: Path
     counts_folder: Path
 
     def __call__(self, status: Status) -> None:
-        from uiebench.evaluation import evaluate, load_predictions
-
         began = time.perf_counter()
-        with making(self.predictions_folder) as unpredicted, making(self.counts_folder) as uncounted:
+        with (
+            locked_if_missing(self.predictions_folder) as unpredicted,
+            locked_if_missing(self.counts_folder) as uncounted,
+        ):
             saved = self.predictions_folder / PREDICTIONS
             if unpredicted:
                 predictions = self._reported(self._predict(), status)
-                evaluate(self.dataset, self.task, predictions, self.counts_folder / COUNTS, saved)
-                seal(self.predictions_folder)
+                evaluate(
+                    self.dataset, self.task, predictions, self.counts_folder / COUNTS, saved, order=self.order
+                )
+                mark_complete(self.predictions_folder)
             elif uncounted:
                 unwanted = status.path.with_suffix(".npz")
                 evaluate(
@@ -44,16 +50,17 @@ class PredictAndCount:
                 )
                 unwanted.unlink()
             if unpredicted or uncounted:
-                seal(self.counts_folder, seconds=time.perf_counter() - began)
+                mark_complete(self.counts_folder, seconds=time.perf_counter() - began)
 
-    def _predict(self) -> Iterable[Prediction]:
-        if self.pictures is None:
-            from uiebench.datasets.predictions import read_predictions
-
-            return read_predictions(self.source, self.dataset, self.task)
-        return build_model(self.entry, self.task, self.dataset.classes).predict(self.source, self.pictures)
+    def _predict(self) -> Iterator[Prediction]:
+        if isinstance(self.source, Path):
+            yield from TASKS[self.task].read_predictions(self.source, self.dataset)
+            return
+        for weights, pictures in self.source:
+            found = build_model(self.entry, self.task, self.dataset.classes).predict(weights, pictures)
+            yield from (prediction for prediction, _ in one_for_each(pictures, found))
 
     def _reported(self, predictions: Iterable[Prediction], status: Status) -> Iterator[Prediction]:
         for done, prediction in enumerate(predictions):
-            status.update(done / len(self.dataset.splits["test"]))
+            status.update(done / len(self.dataset.tested))
             yield prediction

@@ -2,18 +2,19 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import count, islice, pairwise
 from pathlib import Path
 from statistics import median
 
-from uiebench.data import Picture
-from uiebench.entry import Entry
+from uiebench.data import Features, Picture
 from uiebench.options import Task
 from uiebench.plugins import Run, TrainSplit
+from uiebench.plugins.configuring import ConfiguredPlugin
+from uiebench.runner.jobs.encode import FEATURES, Encode
 from uiebench.runner.jobs.train import WEIGHTS, build_model
-from uiebench.runner.store import size_of
 from uiebench.runner.worker import Status
+from uiebench.store.entries import size_of
 
 STEPS = 5
 
@@ -23,32 +24,45 @@ class ModelCost:
     step_seconds: float
     picture_seconds: float
     weight_bytes: int
+    encoding_seconds: float
+    """For an image, once in each arm."""
 
 
 @dataclass(frozen=True)
 class TimeModel:
-    entry: Entry
+    entry: ConfiguredPlugin
     task: Task
     split: TrainSplit
     pictures: Sequence[Picture]
     folder: Path
+    encode: Encode | None = None
+    """For the split's images and then the pictures, if the model has an encoder."""
 
     def __call__(self, status: Status) -> ModelCost:
+        split, pictures, encoding_seconds = self.split, self.pictures, 0.0
+        if self.encode:
+            encoding_seconds = self.encode(status)
+            rows = (Features(self.encode.folder / FEATURES, row) for row in count())
+            split = replace(split, features=tuple(islice(rows, len(split))))
+            pictures = [replace(picture, features=next(rows)) for picture in pictures]
         model = build_model(self.entry, self.task, self.split.classes)
         weights = self.folder / "weights" / WEIGHTS
         weights.parent.mkdir(parents=True)
         steps, ticks = (0 if self.entry.common.steps == 0 else STEPS), [time.perf_counter()]
         model.fit(
-            self.split,
+            split,
             Run(0, weights, self.folder, steps, progress=lambda _: ticks.append(time.perf_counter())),
         )
         step_seconds = (
             _typical_gap(ticks) if len(ticks) > 2 else (time.perf_counter() - ticks[0]) / max(1, steps)
         )
         began = time.perf_counter()
-        list(model.predict(weights, self.pictures))
+        list(model.predict(weights, pictures))
         return ModelCost(
-            step_seconds, (time.perf_counter() - began) / len(self.pictures), size_of(weights.parent)
+            step_seconds,
+            (time.perf_counter() - began) / len(self.pictures),
+            size_of(weights.parent),
+            encoding_seconds,
         )
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from uiebench.data import Record
-from uiebench.datasets.survey import Survey, survey
-from uiebench.runner.ledger import append
+from uiebench.datasets.audit.survey import Survey, survey
 from uiebench.runner.worker import Status
+from uiebench.store.ledger import append
 
 
 @dataclass(frozen=True)

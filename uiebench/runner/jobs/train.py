@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from uiebench.entry import Entry, load
 from uiebench.options import Task
 from uiebench.plugins import Model, Run, TrainSplit
-from uiebench.runner.store import making, seal
+from uiebench.plugins.configuring import ConfiguredPlugin, load
 from uiebench.runner.worker import Status
+from uiebench.store.entries import locked_if_missing, mark_complete
 
 WEIGHTS = "weights.safetensors"
 
 
-def build_model(entry: Entry, task: Task, classes: tuple[str, ...]) -> Model:
+def build_model(entry: ConfiguredPlugin, task: Task, classes: tuple[str, ...]) -> Model:
     return entry.call(task, classes, entry.common)
 
 
@@ -23,7 +23,7 @@ def build_model(entry: Entry, task: Task, classes: tuple[str, ...]) -> Model:
 class TryModel:
     """A model checks some options, such as an encoder's name, only once its framework is imported."""
 
-    entry: Entry
+    entry: ConfiguredPlugin
     task: Task
     classes: tuple[str, ...]
 
@@ -33,7 +33,7 @@ class TryModel:
 
 @dataclass(frozen=True)
 class Train:
-    entry: Entry
+    entry: ConfiguredPlugin
     task: Task
     split: TrainSplit
     seed: int
@@ -43,7 +43,7 @@ class Train:
     start: Path | None = None
 
     def __call__(self, status: Status) -> None:
-        with making(self.folder) as needed:
+        with locked_if_missing(self.folder) as needed:
             if needed:
                 began = time.perf_counter()
                 self.scratch.mkdir(parents=True, exist_ok=True)
@@ -54,7 +54,7 @@ class Train:
                 notes = self._fit(run)
                 if not run.weights.exists():
                     raise FileNotFoundError("its `fit` did not write `run.weights`")
-                seal(self.folder, seconds=time.perf_counter() - began, notes=list(notes))
+                mark_complete(self.folder, seconds=time.perf_counter() - began, notes=list(notes))
                 shutil.rmtree(self.scratch, ignore_errors=True)
 
     def _fit(self, run: Run) -> Any:

@@ -1,0 +1,46 @@
+"""The baselines whose released weights could not be had, against their authors' networks on seeded ones."""
+
+import numpy as np
+import pytest
+
+from uiebench.plugins import registry
+from uiebench.plugins.configuring import configure
+
+# The pattern's size, and the summary of the authors' output for it with `seeded_tensor`'s weights.
+EXPECTED = {
+    "nu2net": ((56, 72), [-0.803493, 0.393243, -0.634153, -0.357936, -0.020759, -0.343596]),
+    "tacl": ((56, 72), [-0.502776, 0.655657, 0.648143, 0.017037, -0.151827, 0.206635]),
+    "semi-uir": ((56, 72), [-0.343181, -0.741298, 0.011610, -0.538151, -2.024887, 0.739260]),
+    "ccmsr": ((54, 76), [-0.838346, 0.623671, -0.671960, 0.176120, 0.032045, -0.643341]),
+    "autoenh": ((56, 72), [0.175176, -0.044927, 0.116523, 0.042981, 0.293473, 0.152680]),
+}
+
+
+def pattern(height, width):
+    y, x, channel = np.indices((height, width, 3))
+    return (((3 + 2 * channel) * x + (7 - 2 * channel) * y + x * y // 8 + 40 * channel) % 256).astype(
+        np.uint8
+    )
+
+
+def summary(output):
+    """Six random projections. A change moves each by about its own root mean square."""
+    return np.random.RandomState(0).standard_normal((6, output.size)) @ output.ravel() / output.size**0.5
+
+
+def enhancer(name, weights, **options):
+    return configure(registry.find("enhancer", name), {"weights": weights, **options}).function()
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_outputs_match_the_authors(name, seeded_weights, either_way, device):
+    size, expected = EXPECTED[name]
+    (output,) = enhancer(name, seeded_weights(name), device=device).unrounded([pattern(*size)])
+    assert summary(output) == pytest.approx(expected, abs=2e-5)
+
+
+def test_semi_uirs_hashing_follows_its_own_seed(seeded_weights):
+    weights, image = seeded_weights("semi-uir"), pattern(56, 72)
+    first, again = enhancer("semi-uir", weights).unrounded([image, image])
+    assert np.array_equal(first, again)
+    assert np.abs(enhancer("semi-uir", weights, seed=1).unrounded([image])[0] - first).max() > 1e-3

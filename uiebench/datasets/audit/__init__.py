@@ -1,0 +1,1 @@
+"""What is wrong with a dataset that has been read."""

@@ -1,0 +1,1 @@
+"""Telling a folder's format, for `uiebench init`."""

@@ -1,0 +1,82 @@
+"""Working out a suite's entry for a dataset folder, for `uiebench init`."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from uiebench.data import Dataset
+from uiebench.datasets.detect import layouts
+from uiebench.datasets.reading.folders import subfolders
+from uiebench.datasets.specs import SPECS
+from uiebench.errors import InputError
+from uiebench.plugins.configuring import configure
+
+_HOLDOUT = 0.2
+_FEWEST_GROUPS = 5
+_GROUP_PATTERNS = (
+    r"([^/]+?)[_-]?frame[_-]?\d+",
+    r"([^/]+?)(?:-\d+)?_[a-zA-Z]+\.rf\.",  # Roboflow numbers a clip's frames, and adds a hash to each copy
+    r"([A-Z]+\d{4,})_\d+\.\w+$",  # URPC
+)
+_LAYOUTS: tuple[Callable[[Path], layouts.SuiteEntry | None], ...] = (
+    layouts.preset,
+    layouts.yolo,
+    layouts.coco,
+    layouts.voc,
+    layouts.masks,
+    layouts.unlabelled,
+)
+
+
+def recognise(folder: Path) -> dict[str, Any]:
+    """An entry that loads. Where a folder has several formats, the first with both splits wins."""
+    if not folder.exists():
+        raise InputError(f"{folder} does not exist.")
+    if not folder.is_dir():
+        raise InputError(f"{folder}: expected a dataset's folder.")
+    folder = folder.resolve()
+    # An archive often unpacks into a folder of its own.
+    if len(inner := subfolders(folder)) == 1 and layouts.preset(inner[0]):
+        folder = inner[0]
+    fallback, failure = None, None
+    for layout in _LAYOUTS:
+        if layout is layouts.unlabelled and (fallback or failure):
+            break
+        try:
+            if (entry := layout(folder)) is None:
+                continue
+            dataset = _load(entry)
+        except InputError as error:
+            failure = failure or error
+            continue
+        if group_by := _group_pattern(dataset):
+            entry["group_by"] = group_by
+        if set(dataset.splits) == {"train"}:
+            entry["holdout"] = _HOLDOUT
+        elif set(dataset.splits) != {"test"}:
+            return entry
+        if fallback is None or ("holdout" in entry and "holdout" not in fallback):
+            fallback = entry
+    if fallback is None:
+        raise failure or InputError(f"{folder}: there are no images in this folder.")
+    return fallback
+
+
+def _load(entry: layouts.SuiteEntry) -> Dataset:
+    spec = next(spec for spec in SPECS if spec.name == entry["use"])
+    return configure(spec, {key: value for key, value in entry.items() if key != "use"}).call()
+
+
+def _group_pattern(dataset: Dataset) -> str | None:
+    """A pattern that nearly every name fits, and that leaves enough groups to resample."""
+    splits = [[record.name for record in records] for records in dataset.splits.values()]
+    names = [name for split in splits for name in split]
+    for pattern in _GROUP_PATTERNS:
+        group_of = {name: match[1] for name in names if (match := re.search(pattern, name))}
+        sizes = Counter(group_of[name] for name in names if name in group_of)
+        tested = {group_of.get(name, name) for name in splits[-1]}
+        if sizes.total() >= 0.9 * len(names) and len(sizes) < sizes.total() and len(tested) >= _FEWEST_GROUPS:
+            return pattern
+    return None

@@ -1,0 +1,53 @@
+"""The one colour scheme, from Okabe and Ito's and Paul Tol's palettes for colour-blind readers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from uiebench.data import IGNORE
+from uiebench.images import Image, Mask
+from uiebench.results.study import RAW
+
+_ARMS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288", "#999933", "#882255")
+_MARKERS = "o^DvPX*<>p"
+_CLASSES = (
+    *("#F0E442", "#EE3377", "#FFFFFF", "#EE7733", "#33BBEE", "#CC3311"),
+    *("#AA4499", "#BBCC33", "#332288", "#FFAABB", "#44BB99", "#663300"),
+)
+"""Those that stand out against blue and green water come first."""
+IGNORED = "#888888"
+NEUTRAL = "#444444"
+
+
+class Look(NamedTuple):
+    colour: str
+    marker: str
+
+
+def looks(arms: Sequence[str]) -> dict[str, Look]:
+    """By position in the suite. When the colours run out they come again with another marker."""
+    enhancers = [arm for arm in arms if arm != RAW]
+    return {RAW: Look("#6B6B6B", "s")} | {
+        arm: Look(_ARMS[index % len(_ARMS)], _MARKERS[index // len(_ARMS) % len(_MARKERS)])
+        for index, arm in enumerate(enhancers)
+    }
+
+
+def class_colour(index: int) -> str:
+    return _CLASSES[index % len(_CLASSES)]
+
+
+OPACITY = 0.55
+_PALETTE = np.array(
+    [
+        list(bytes.fromhex(colour[1:]))
+        for colour in ("#000000", *map(class_colour, range(IGNORE - 1)), IGNORED)
+    ],
+    np.uint8,
+)
+
+
+def coloured_mask(mask: Mask) -> Image:
+    """Black where nothing is to be painted."""
+    return _PALETTE[mask]

@@ -1,0 +1,137 @@
+"""Which figures of photographs a results folder gives, and the data of each."""
+
+from collections.abc import Sequence
+
+from uiebench.evaluation import TASKS
+from uiebench.report import words
+from uiebench.report.figures.figure import Data, Figure, figure
+from uiebench.results.folder import Comparison, ResultsFolder
+
+
+def photos(results: ResultsFolder) -> list[Figure]:
+    shown = [(each, example) for each in results.comparisons for example in results.predictions(each)]
+    figures = [
+        *(_gallery(results, dataset) for dataset in results.examples),
+        *(_predictions(results, *each) for each in shown),
+        *(_missed(results, dataset) for dataset in results.examples),
+        *(_extremes(results, *each) for each in shown),
+    ]
+    return [
+        each
+        for each in figures
+        if any(tile["picture"] for column in each.data["columns"] for tile in column["tiles"])
+    ]
+
+
+def overlay_key(example: Data) -> str:
+    """What the colours and lines over a comparison's pictures mean."""
+    if not TASKS[example["task"]].has_boxes:
+        return f"Colours are classes, with “{example['unpainted']}” left unpainted."
+    return (
+        f"Solid boxes are predictions that score {example['lowest_score']} or more; dashed ones are labels."
+    )
+
+
+def _tile(results: ResultsFolder, tile: Data, truth: Data | None, *captions: str) -> Data:
+    overlay = tile.get("overlay", {})
+    return {
+        "picture": results.example(tile["picture"]),
+        "mask": results.example(overlay.get("mask")),
+        "solid": overlay.get("boxes", []),
+        "dashed": truth["boxes"] if truth else [],
+        "caption": "failed" if tile.get("failed") else ", ".join(filter(None, captions)),
+    }
+
+
+def _q_index(tile: Data) -> str:
+    return "" if tile["q_index"] is None else f"Q {tile['q_index']:.2f}"
+
+
+def _column(scene: Data, title: str, tiles: Sequence[Data]) -> Data:
+    return {
+        "titles": [title, scene["image"]] if title else [scene["image"]],
+        "size": scene["size"],
+        "tiles": tiles,
+    }
+
+
+def _gallery(results: ResultsFolder, dataset: str) -> Figure:
+    scenes = results.examples[dataset]["gallery"]
+    binned = any(scene["bin"] for scene in scenes)
+    columns = [
+        _column(
+            scene,
+            "Q {:.1f} to {:.1f}".format(*scene["bin"]) if binned else "",
+            [
+                _tile(results, tile, None, _q_index(tile)) | {"shade": tile["q_index"]}
+                for tile in scene["tiles"]
+            ],
+        )
+        for scene in scenes
+    ]
+    return figure(results, "bins" if binned else "sample", dataset, rows=results.arms, columns=columns)
+
+
+def _predictions(results: ResultsFolder, comparison: Comparison, example: Data) -> Figure:
+    scenes = [("", scene) for scene in example["sample"]]
+    return _with_overlays(results, "predictions", comparison, example, results.arms, scenes)
+
+
+def _extremes(results: ResultsFolder, comparison: Comparison, example: Data) -> Figure:
+    scenes = [
+        (f"{100 * scene['gain']:+.1f} {scene['tiles'][1]['enhancer']}", scene)
+        for scene in (*example["helped"], *reversed(example["hurt"]))
+    ]
+    return _with_overlays(results, "extremes", comparison, example, ["Raw", "Enhanced"], scenes)
+
+
+def _with_overlays(
+    results: ResultsFolder,
+    kind: str,
+    comparison: Comparison,
+    example: Data,
+    rows: Sequence[str],
+    scenes: Sequence[tuple[str, Data]],
+) -> Figure:
+    metric = words.metric_label(results.primary(comparison))
+    masked = TASKS[example["task"]].has_masks  # One mask would hide another, so labels get their own row.
+    columns = []
+    for title, scene in scenes:
+        truth = scene["truth"]
+        labels = {"picture": scene["tiles"][0]["picture"], "overlay": truth | {"boxes": []}}
+        tiles = [_tile(results, labels, truth)] if masked else []
+        for tile in scene["tiles"]:
+            score = "" if tile.get("score") is None else f"{metric} {100 * tile['score']:.1f}"
+            tiles.append(_tile(results, tile, truth, score, _q_index(tile) if title else ""))
+        columns.append(_column(scene, title, tiles))
+    rows = ["Labels", *rows] if masked else rows
+    return figure(
+        results,
+        kind,
+        *comparison,
+        overlay_key(example),
+        rows=rows,
+        columns=columns,
+        classes=example["classes"],
+    )
+
+
+def _missed(results: ResultsFolder, dataset: str) -> Figure:
+    scenes = results.examples[dataset]["missed"]
+    columns = [
+        _column(
+            scene,
+            f"{scene['rank']}. {scene['class']}, {scene['agreement']:.2f}",
+            [_tile(results, tile, scene["truth"], tile["enhancer"]) for tile in scene["tiles"]],
+        )
+        for scene in scenes
+    ]
+    return figure(
+        results,
+        "missed-labels",
+        dataset,
+        key="Solid boxes are proposals; dashed ones are labels.",
+        rows=["Raw", "Enhanced"][: max((len(scene["tiles"]) for scene in scenes), default=0)],
+        columns=columns,
+        classes=results.manifest["datasets"][dataset]["classes"],
+    )

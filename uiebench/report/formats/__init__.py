@@ -1,0 +1,1 @@
+"""The report as a page, Markdown, LaTeX and terminal text."""

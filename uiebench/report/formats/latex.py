@@ -1,0 +1,130 @@
+"""leaderboard.tex, which compiles alone and can also be `\\input` by a paper that loads booktabs."""
+
+import re
+import unicodedata
+from itertools import groupby
+
+from uiebench.report import words
+from uiebench.report.tables.sections import printed_sections
+from uiebench.report.tables.table import Cell, Table
+from uiebench.results.folder import ResultsFolder
+
+_WIDTH = 120
+"""Characters across a table. A wider one is continued in another."""
+
+_OPENING = r"""% Compile this file alone, or \input it in a document that loads booktabs.
+% If that loads graphicx too, wide tables are shrunk to fit.
+\expandafter\ifx\csname @nodocument\endcsname\relax
+  \def\uiebenchstart{}\def\uiebenchbreak{}\def\uiebenchend{}
+\else
+  \def\uiebenchstart{\documentclass{article}\usepackage{booktabs,graphicx}%
+    \addtolength{\textwidth}{4cm}\addtolength{\oddsidemargin}{-2cm}%
+    \addtolength{\textheight}{4cm}\addtolength{\topmargin}{-2cm}%
+    \extrafloats{200}\setlength{\belowcaptionskip}{6pt}\begin{document}\null}
+  \def\uiebenchbreak{\clearpage}\def\uiebenchend{\end{document}}
+\fi
+\uiebenchstart
+% A character that the font lacks is printed as its code point.
+\ifdefined\Umathchar
+  \providecommand{\uiebenchchar}[2]{\iffontchar\font"#1 #2\else[U+#1]\fi}
+\else
+  \providecommand{\uiebenchchar}[2]{[U+#1]}
+\fi
+\providecommand{\uiebenchfit}[1]{\sbox0{#1}%
+  \ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{#1}}\fi\fi\usebox0}
+"""
+
+_COMMANDS = {each: f"\\{each}" for each in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "`": r"\textasciigrave{}",
+    # A row that starts with one of these would be read as an argument of the rule or line break before it.
+    "[": "{[}",
+    "*": "{*}",
+    "(": "{(}",
+    "±": r"$\pm$",
+    "▲": r"$\uparrow$",
+    "▼": r"$\downarrow$",
+}
+_ACCENTS = set("\u0300\u0301\u0302\u0303\u0307\u0308\u030a\u030c\u0327")
+"""Those that LaTeX's default font encoding can set."""
+_PLACES = {1: r"\textbf{%s}", 2: r"\underline{%s}"}
+
+
+def escape(text: str) -> str:
+    escaped = "".join(map(_character, unicodedata.normalize("NFC", words.printable(text))))
+    return re.sub(r"([-',])(?=\1)", r"\1{}", escaped)  # two in a row are a ligature
+
+
+def _character(character: str) -> str:
+    if character in _COMMANDS:
+        return _COMMANDS[character]
+    if character.isascii() or character in "ßæÆœŒøØłŁ":
+        return character
+    base, *accents = list(unicodedata.normalize("NFD", character))
+    if base.isascii() and ord(character) < 0x180 and set(accents) <= _ACCENTS:
+        return character
+    return rf"\uiebenchchar{{{ord(character):04X}}}{{{character}}}"
+
+
+def document(results: ResultsFolder) -> str:
+    sections = [
+        f"% {heading}\n" + "\n".join(map(_floats, tables)) + "\\uiebenchbreak\n"
+        for heading, tables in printed_sections(results)
+    ]
+    return "\n".join([_OPENING, *sections, "\\uiebenchend\n"])
+
+
+def _floats(table: Table) -> str:
+    return "\n".join(
+        _float(part, f"{table.title}, continued." if index else f"{table.title}. {table.caption}")
+        for index, part in enumerate(table.parts(_WIDTH))
+    )
+
+
+def _float(table: Table, caption: str) -> str:
+    alignment = "".join("r" if column.numeric else "l" for column in table.columns)
+    rows = [
+        _row([_cell(cell, column.numeric) for cell, column in zip(row, table.columns, strict=True)])
+        for row in table.rows
+    ]
+    lines = [
+        r"\begin{table}[htbp]",
+        r"\centering\small",
+        rf"\caption{{{escape(caption.strip())}}}",
+        rf"\uiebenchfit{{\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        *_group_headings(table),
+        _row([escape(column.title) for column in table.columns]),
+        r"\midrule",
+        *rows,
+        r"\bottomrule",
+        r"\end{tabular}}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _group_headings(table: Table) -> list[str]:
+    headings, rules, start = [], [], 1
+    for group, columns in groupby(table.columns, lambda column: column.group):
+        span = len(list(columns))
+        headings.append(rf"\multicolumn{{{span}}}{{c}}{{{escape(group)}}}")
+        if group:
+            rules.append(rf"\cmidrule(lr){{{start}-{start + span - 1}}}")
+        start += span
+    return [_row(headings), " ".join(rules)] if rules else []
+
+
+def _row(cells: list[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _cell(cell: Cell, numeric: bool) -> str:
+    text = escape(cell.text).replace("-", "$-$") if numeric else escape(cell.text)
+    return _PLACES.get(cell.place, "%s") % text + (rf"\rlap{{{escape(cell.sign)}}}" if cell.sign else "")

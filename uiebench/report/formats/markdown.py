@@ -1,0 +1,47 @@
+"""leaderboard.md."""
+
+import re
+
+from uiebench.report import words
+from uiebench.report.answer import cautions, quality_answer, task_answer
+from uiebench.report.tables.sections import printed_sections
+from uiebench.report.tables.table import Cell, Table
+from uiebench.results.folder import ResultsFolder
+
+_PLACES = {1: "**{}**", 2: "<ins>{}</ins>"}
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|$~#]|^[-+=]|(?<=\d)[.)](?= )")
+
+
+def escape(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", words.printable(text).strip())
+
+
+def document(results: ResultsFolder) -> str:
+    answers = [
+        f"**{escape(results.label(each))}.** {escape(words.PROTOCOLS[each.protocol].question)} "
+        + escape(str(task_answer(results, each)))
+        for each in results.comparisons
+    ]
+    blocks = [f"# {escape(results.manifest['name'])}", *(answers or [escape(str(quality_answer(results)))])]
+    blocks += map(escape, [*cautions(results), *results.manifest["notes"]])
+    for heading, tables in printed_sections(results):
+        blocks += [f"## {heading}", *map(_table, tables)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _table(table: Table) -> str:
+    lines = [
+        [escape(column.full_title) for column in table.columns],
+        ["--:" if column.numeric else ":--" for column in table.columns],
+        *(
+            [_cell(cell, column.numeric) for cell, column in zip(row, table.columns, strict=True)]
+            for row in table.rows
+        ),
+    ]
+    grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return f"### {escape(table.title)}\n\n{grid}\n\n{escape(table.caption)}".rstrip()
+
+
+def _cell(cell: Cell, numeric: bool) -> str:
+    text = cell.text if numeric else escape(cell.text)
+    return f"{_PLACES.get(cell.place, '{}').format(text)} {cell.sign}".strip()

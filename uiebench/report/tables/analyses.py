@@ -1,0 +1,167 @@
+"""The tables of the analyses behind a leaderboard."""
+
+from collections.abc import Sequence
+
+from uiebench.report import words
+from uiebench.report.tables.leaderboards import Row, interval_cell, verdict_cell
+from uiebench.report.tables.table import Cell, Column, Table, arm_column, text_column
+from uiebench.results.folder import Comparison, ResultsFolder, records, where
+
+METHODS = ("pearson", "spearman", "kendall")
+_PROPOSALS_LISTED = 20
+
+
+def _numbers(title: str, rows: Sequence[Row], key: str, spec: str, scale: float = 1) -> Column:
+    texts = (words.number(scale * row[key], spec).replace(words.NOTHING, "") for row in rows)
+    return Column(title, [Cell(text, row[key]) for text, row in zip(texts, rows, strict=True)])
+
+
+def quality_label(results: ResultsFolder, dataset: str, column: str) -> str:
+    return words.metric_label(results.variants(dataset)[column])
+
+
+def correlation_text(row: Row) -> str:
+    value = words.number(row["correlation"], "+.2f")
+    return value if value == words.NOTHING else f"{value} {words.interval(row['ci_low'], row['ci_high'], 1)}"
+
+
+def correlations(results: ResultsFolder, comparison: Comparison, level: str) -> Table:
+    found: dict[tuple[str, str], dict[str, Row]] = {}
+    for row in records(results.rows("tables/correlations", comparison, level=level)):
+        found.setdefault((row["quality_metric"], row["enhancer"]), {})[row["method"]] = row
+    metric = words.metric_label(results.primary(comparison))
+    title = {
+        "arms": f"Across enhancers: mean quality against {metric}",
+        "images": f"Within an enhancer: each image's change in quality against its gain in {metric}",
+    }
+    coefficients = [
+        Column(
+            name.title(),
+            [Cell(correlation_text(each[name]), each[name]["correlation"]) for each in found.values()],
+        )
+        for name in METHODS
+    ]
+    return Table.of(
+        title[level],
+        [
+            text_column(
+                "Quality metric", [quality_label(results, comparison.dataset, column) for column, _ in found]
+            ),
+            arm_column([arm for _, arm in found]),
+            *coefficients,
+            _numbers(level.title(), [each[METHODS[0]] for each in found.values()], "points", ",.0f"),
+        ],
+        "Correlations with 95% intervals, which are not corrected for the number of rows.",
+    )
+
+
+def gain_by_quality(results: ResultsFolder, comparison: Comparison) -> Table:
+    rows = records(results.rows("tables/gain_by_quality", comparison))
+    return Table.of(
+        "Gain in each bin of raw quality",
+        [
+            arm_column([row["enhancer"] for row in rows]),
+            Column(
+                "Raw Q-index",
+                [Cell(f"{row['q_low']:.2f} to {row['q_high']:.2f}", row["bin"]) for row in rows],
+            ),
+            _numbers("Images", rows, "images", ",.0f"),
+            _numbers("Delta", rows, "delta", "+.2f", 100),
+            Column("95% interval", [interval_cell(row) for row in rows]),
+            Column("Verdict", [verdict_cell(row) for row in rows], numeric=False),
+        ],
+        "The intervals are corrected for the number of enhancers and of bins.",
+    )
+
+
+def strategy_label(row: Row) -> str:
+    return words.STRATEGIES[row["strategy"]] + (f": {row['enhancer']}" if row["enhancer"] else "")
+
+
+def selective(results: ResultsFolder, comparison: Comparison) -> Table:
+    rows = records(results.rows("tables/selective", comparison))
+    return Table.of(
+        "Choosing an enhancer for each image",
+        [
+            text_column("Strategy", [strategy_label(row) for row in rows]),
+            _numbers(f"{words.metric_label(results.primary(comparison))} %", rows, "score", ".2f", 100),
+            _numbers("Delta", rows, "delta", "+.2f", 100),
+            Column("95% interval", [interval_cell(row) for row in rows]),
+            _numbers("Against best single", rows, "delta_vs_single", "+.2f", 100),
+            Column(
+                "Its interval",
+                [Cell(words.interval(row["vs_single_low"], row["vs_single_high"])) for row in rows],
+            ),
+            _numbers("Enhanced %", rows, "enhanced_share", ".0f", 100),
+        ],
+        "The best single enhancer is chosen on the test set, which flatters it.",
+        *(f"The selector is saved as {row['file']}." for row in rows if row["file"]),
+    )
+
+
+def error_types(results: ResultsFolder, comparison: Comparison) -> Table:
+    errors = results.rows("tables/error_types", comparison)
+    columns = [
+        Column(
+            error.title(),
+            [
+                Cell(words.spread(100 * row["ap_lost"], 100 * row["std"]), row["ap_lost"])
+                for row in records(where(errors, error=error))
+            ],
+        )
+        for error in errors["error"].unique()
+    ]
+    return Table.of(
+        "Box AP50 lost to each type of error",
+        [arm_column(list(errors["enhancer"].unique())), *columns],
+        "Points that fixing one type alone would win: mean ± standard deviation over seeds.",
+    )
+
+
+def missed_labels(results: ResultsFolder, dataset: str) -> Table:
+    proposals = results.table("tables/missed_labels", dataset=dataset)
+    rows = records(proposals.head(_PROPOSALS_LISTED))
+    return Table.of(
+        f"{results.dataset_label(dataset)}: model-proposed labels",
+        [
+            _numbers("Rank", rows, "rank", ".0f"),
+            text_column("Image", [row["image"] for row in rows]),
+            text_column("Class", [row["class"] for row in rows]),
+            _numbers("Agreement", rows, "agreement", ".2f"),
+            _numbers("Arms", rows, "arms", ".0f"),
+            _numbers("Seeds", rows, "seeds", ".0f"),
+            text_column("Found on raw", ["yes" if row["found_on_raw"] else "no" for row in rows]),
+        ],
+        f"The first {len(rows)} of {len(proposals):,}. Agreement is the mean score over all trials.",
+        *(f"All are in {row['file']}, as COCO JSON for CVAT or FiftyOne." for row in rows[:1]),
+    )
+
+
+def cost(results: ResultsFolder, dataset: str) -> Table:
+    rows = records(results.table("tables/cost", dataset=dataset).drop_duplicates("enhancer"))
+    gains = [
+        Column(
+            f"Delta {words.metric_label(results.primary(each))}",
+            [_marked_delta(results.headline(each).get(row["enhancer"])) for row in rows],
+            group=f"{each.model}, {each.protocol}",
+        )
+        for each in results.comparisons
+        if each.dataset == dataset
+    ]
+    return Table.of(
+        f"{results.dataset_label(dataset)}: cost against gain",
+        [
+            arm_column([row["enhancer"] for row in rows]),
+            _numbers("ms per image", rows, "milliseconds", ",.1f"),
+            _numbers("Delta Q-index", rows, "q_index_gain", "+.3f"),
+            *gains,
+        ],
+        "The median time, as measured during the run, beside the run's other jobs.",
+        "▲ helps and ▼ hurts, against raw." if gains else "",
+    )
+
+
+def _marked_delta(row: Row | None) -> Cell:
+    if row is None:
+        return Cell("failed", tone="failed")
+    return Cell(words.points(row["delta"]), row["delta"], mark=row["verdict"], hint=interval_cell(row).text)

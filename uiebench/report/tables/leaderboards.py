@@ -1,0 +1,207 @@
+"""The tables of task scores and of image quality."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from uiebench.errors import abbreviated_list
+from uiebench.report import words
+from uiebench.report.tables.table import Cell, Column, Table, arm_column, text_column
+from uiebench.results.folder import Comparison, ResultsFolder, records, where
+from uiebench.results.study import RAW, Verdict
+
+Row = dict[str, Any]
+FAILED = Cell("failed", tone="failed")
+_PLACES = "The highest is bold and the second underlined, which alone says nothing about noise."
+_SIGNS = "▲ helps and ▼ hurts, against raw; verdicts on any but the primary metric are exploratory."
+_FOLDS = "Every image is tested, in {} folds, so this is not a score on the official test split."
+_REMEDIES = {"seeds": "more seeds", "images": "more images"}
+
+
+def leaderboard(results: ResultsFolder, comparison: Comparison, metric: str | None = None) -> Table:
+    """The arms ranked by one metric, by default the primary one."""
+    metric = metric or results.primary(comparison)
+    rows = results.scores[comparison][metric]
+    arms = sorted(results.arms, key=lambda arm: -rows[arm]["mean"] if arm in rows else math.inf)
+    seeds = results.manifest["seeds"]
+
+    def column(title: str, cell: Callable[[Row], Cell], absent: Cell | None = None, **how: Any) -> Column:
+        return Column(title, [cell(rows[arm]) if arm in rows else absent or Cell() for arm in arms], **how)
+
+    def if_unclear(cell: Callable[[Row], Cell]) -> Callable[[Row], Cell]:
+        return lambda row: cell(row) if row["verdict"] == Verdict.UNCLEAR else Cell()
+
+    partial = any(row["seeds"] < seeds and not row["fixed"] for row in rows.values())
+    unclear = any(row["verdict"] == Verdict.UNCLEAR for row in rows.values())
+    label = words.metric_label(metric)
+    return Table.of(
+        f"{results.label(comparison)}: {label}"
+        + ("" if metric == results.primary(comparison) else " (exploratory)"),
+        [
+            arm_column(arms),
+            column(f"{label} %", _mean_and_std, FAILED).ranked(),
+            column("Delta", _delta),
+            column("95% interval", interval_cell),
+            column("Verdict", verdict_cell, FAILED, numeric=False),
+            column("Seeds", lambda row: Cell(f"{row['seeds']} of {seeds}" if partial else "", row["seeds"])),
+            _fidelity_column(results, arms),
+            column(
+                "Detectable",
+                if_unclear(lambda row: Cell(words.percent(row["detectable"]), row["detectable"])),
+            ),
+            column(
+                "Narrow with",
+                if_unclear(lambda row: Cell(words.settle_with(row) or _REMEDIES.get(row["narrow_with"], ""))),
+                numeric=False,
+            ),
+        ],
+        words.protocol_line(comparison.protocol),
+        _basis(list(rows.values()), seeds),
+        _FOLDS.format(folds) if (folds := max(row["folds"] for row in rows.values())) else "",
+        "Detectable is the true difference that this study would find four times in five." if unclear else "",
+    )
+
+
+def _mean_and_std(row: Row) -> Cell:
+    return Cell(words.spread(100 * row["mean"], 100 * row["std"]), row["mean"])
+
+
+def _delta(row: Row) -> Cell:
+    return Cell(value=0) if row["enhancer"] == RAW else Cell(words.points(row["delta"]), row["delta"])
+
+
+def interval_cell(row: Row) -> Cell:
+    return Cell(words.interval(row["ci_low"], row["ci_high"]), row["ci_low"])
+
+
+def verdict_cell(row: Row) -> Cell:
+    return Cell(row["verdict"] or "baseline", tone=row["verdict"])
+
+
+def _fidelity_column(results: ResultsFolder, arms: Sequence[str]) -> Column:
+    return text_column("Fidelity", [results.fidelity.get(arm, "") for arm in arms])
+
+
+def _basis(rows: Sequence[Row], seeds: int) -> str:
+    delta = "Delta is in points against raw"
+    if all(row["fixed"] for row in rows):
+        return f"{delta}. The model is one fixed checkpoint, and the verdicts are about it alone."
+    if seeds == 1:
+        return f"{delta}. One seed gives no interval."
+    return (
+        f"Mean ± standard deviation over {seeds} seeds. {delta}; its interval covers the noise of seeds and "
+        "test images, and is corrected for the number of enhancers."
+    )
+
+
+def _score_column(
+    results: ResultsFolder, comparison: Comparison, metric: str, title: str, group: str = ""
+) -> Column:
+    rows = results.scores[comparison][metric]
+    cells = [_marked_mean(rows[arm]) if arm in rows else FAILED for arm in results.arms]
+    return Column(title, cells, group=group).ranked()
+
+
+def _marked_mean(row: Row) -> Cell:
+    hint = _mean_and_std(row).text
+    if row["enhancer"] != RAW:
+        hint += f"; delta {_delta(row).text} {interval_cell(row).text} {row['verdict']}"
+    return Cell(words.percent(row["mean"]), row["mean"], mark=row["verdict"], hint=hint)
+
+
+def side_by_side(results: ResultsFolder, study: Sequence[Comparison]) -> Table:
+    """Every model and overall metric of one dataset and protocol, as papers set them."""
+    dataset, _, protocol = study[0]
+    columns = [
+        _score_column(results, comparison, metric, words.metric_label(metric), comparison.model)
+        for comparison in study
+        for metric in results.overall_metrics(comparison)
+    ]
+    return Table.of(
+        f"{results.dataset_label(dataset)}, {protocol}: all scores",
+        [arm_column(results.arms), *columns, _fidelity_column(results, results.arms)],
+        words.protocol_line(protocol),
+        "Means over seeds, in percent.",
+        _PLACES,
+        _SIGNS,
+    )
+
+
+def per_class(results: ResultsFolder, comparison: Comparison) -> list[Table]:
+    tables = []
+    for kind, metrics in results.class_metrics(comparison).items():
+        columns = [_score_column(results, comparison, each, each.partition("/")[2]) for each in metrics]
+        columns += [
+            _score_column(results, comparison, overall, words.metric_label(overall))
+            for overall in results.overall_metrics(comparison)
+            if words.CLASS_KINDS.get(overall) == kind
+        ]
+        tables.append(
+            Table.of(
+                f"{results.label(comparison)}: {words.metric_label(kind)} by class",
+                [arm_column(results.arms), *columns],
+                words.protocol_line(comparison.protocol),
+                "Means over seeds, in percent.",
+                _PLACES,
+                _SIGNS,
+            )
+        )
+    return tables
+
+
+def exploratory(results: ResultsFolder, comparison: Comparison) -> list[Table]:
+    return [leaderboard(results, comparison, metric) for metric in results.overall_metrics(comparison)[1:]]
+
+
+def quality(results: ResultsFolder, dataset: str) -> Table:
+    summary = results.quality(dataset)
+    if summary.empty:
+        return Table("", [])
+    blank = dict(zip(summary["enhancer"], summary["blank"], strict=True))
+    undefined = int(summary["undefined"].sum())
+    columns = [
+        _quality_column(results, records(where(summary, metric=each))) for each in summary["metric"].unique()
+    ]
+    counts = dict(zip(summary["enhancer"], summary["images"], strict=True))
+    most = max(counts.values())
+
+    def count_column(title: str, values: dict[str, int], usual: int) -> Column:
+        shown = values if any(value != usual for value in values.values()) else {}
+        return Column(
+            title, [Cell(f"{shown[arm]:,}", shown[arm]) if arm in shown else Cell() for arm in results.arms]
+        )
+
+    return Table.of(
+        f"{results.dataset_label(dataset)}: image quality",
+        [
+            arm_column(results.arms),
+            *columns,
+            count_column("Images", counts, most),
+            count_column("Blank", blank, 0),
+            _fidelity_column(results, results.arms),
+        ],
+        f"Mean ± standard deviation over {words.counted(most, 'image')}; variants are in brackets.",
+        "The best is bold and the second underlined.",
+        *(
+            _ties(results, dataset, records(where(summary, metric=each)))
+            for each in summary["metric"].unique()
+        ),
+        f"Left out as undefined: {words.counted(undefined, 'value')}." if undefined else "",
+    )
+
+
+def _ties(results: ResultsFolder, dataset: str, rows: Sequence[Row]) -> str:
+    metric, defined = rows[0]["metric"], [row for row in rows if not math.isnan(row["mean"])]
+    best = (min if metric in results.lower_is_better else max)(defined, key=lambda row: row["mean"])[
+        "enhancer"
+    ]
+    tied = results.ties(dataset, metric, best)
+    return f"On {words.metric_label(metric)}, {best} ties with {abbreviated_list(tied)}." if tied else ""
+
+
+def _quality_column(results: ResultsFolder, rows: Sequence[Row]) -> Column:
+    spec = ".3f" if max(abs(row["mean"]) for row in rows if not math.isnan(row["mean"])) <= 1 else ".2f"
+    cells = {row["enhancer"]: Cell(words.spread(row["mean"], row["std"], spec), row["mean"]) for row in rows}
+    return Column(
+        words.metric_label(rows[0]["variant"]), [cells.get(arm, FAILED) for arm in results.arms]
+    ).ranked(lowest_first=rows[0]["metric"] in results.lower_is_better)

@@ -1,0 +1,179 @@
+"""A results folder, as the report reads it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from math import nan
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+import pandas as pd
+
+from uiebench.errors import InputError, did_you_mean
+from uiebench.results import read_table
+from uiebench.results.study import FORMAT_VERSION, MANIFEST, Verdict
+
+EXAMPLES = "examples/index.json"
+_MANIFEST_KEYS = ("name", "arms", "metrics", "datasets", "models", "protocols", "seeds", "failures", "notes")
+_ADDED_COLUMNS = {"folds": 0, "trivial": nan, "settle_seeds": nan, "settle_units": nan}
+"""What an older leaderboard lacks."""
+
+
+class Comparison(NamedTuple):
+    """What one leaderboard is about."""
+
+    dataset: str
+    model: str
+    protocol: str
+
+
+def where(frame: pd.DataFrame, **wanted: object) -> pd.DataFrame:
+    """The rows with these values."""
+    for column, value in wanted.items():
+        frame = frame[frame[column] == value]
+    return frame
+
+
+def records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
+    return frame.to_dict("records")
+
+
+class ResultsFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest = _read_manifest(path)
+        self.arms: list[str] = [arm["name"] for arm in self.manifest["arms"]]
+        self.datasets: list[str] = list(self.manifest["datasets"])
+        self.fidelity: dict[str, str] = {
+            arm["name"]: arm["fidelity"]["level"] for arm in self.manifest["arms"] if arm["fidelity"]
+        }
+        self.lower_is_better: list[str] = self.manifest.get("lower_is_better", [])
+        self._tables: dict[str, pd.DataFrame] = {}
+
+    def table(self, name: str, **wanted: object) -> pd.DataFrame:
+        """The rows of `name`.csv with these values."""
+        if name not in self._tables:
+            self._tables[name] = read_table(self.path, f"{name}.csv")
+        return where(self._tables[name], **wanted)
+
+    def rows(self, name: str, comparison: Comparison, **wanted: object) -> pd.DataFrame:
+        return self.table(name, **comparison._asdict(), **wanted)
+
+    @cached_property
+    def scores(self) -> dict[Comparison, dict[str, dict[str, dict[str, Any]]]]:
+        """The leaderboard's rows by comparison, metric and arm. The primary metric is first."""
+        scores: dict[Comparison, dict[str, dict[str, dict[str, Any]]]] = {}
+        for row in sorted(records(self.table("leaderboard")), key=lambda row: not row["primary"]):
+            row = _ADDED_COLUMNS | row
+            comparison = Comparison(row["dataset"], row["model"], row["protocol"])
+            scores.setdefault(comparison, {}).setdefault(row["metric"], {})[row["enhancer"]] = row
+        return scores
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        """Those with a score, with each protocol's together."""
+        return sorted(self.scores, key=lambda each: self.manifest["protocols"].index(each.protocol))
+
+    def studies(self) -> Iterator[list[Comparison]]:
+        """The comparisons that differ only in the model, which may stand side by side."""
+        for protocol, dataset in dict.fromkeys((each.protocol, each.dataset) for each in self.comparisons):
+            yield [each for each in self.comparisons if (each.protocol, each.dataset) == (protocol, dataset)]
+
+    def primary(self, comparison: Comparison) -> str:
+        return next(iter(self.scores[comparison]))
+
+    def headline(self, comparison: Comparison) -> dict[str, dict[str, Any]]:
+        """Each arm's row for the primary metric."""
+        return self.scores[comparison][self.primary(comparison)]
+
+    def overall_metrics(self, comparison: Comparison) -> list[str]:
+        return [metric for metric in self.scores[comparison] if "/" not in metric]
+
+    def class_metrics(self, comparison: Comparison) -> dict[str, list[str]]:
+        """The per-class metrics of each kind, such as `{"iou": ["iou/fish", "iou/reef"]}`."""
+        kinds: dict[str, list[str]] = {}
+        for metric in self.scores[comparison]:
+            if "/" in metric:
+                kinds.setdefault(metric.partition("/")[0], []).append(metric)
+        return kinds
+
+    def quality(self, dataset: str) -> pd.DataFrame:
+        """The dataset's summary over all splits, for the metrics that have a value."""
+        summary = self.table("tables/quality_summary", dataset=dataset, split="all")
+        return summary[summary["metric"].isin(summary.dropna(subset="mean")["metric"])]
+
+    def pairs(self, a: str, b: str | None = None) -> pd.DataFrame:
+        """One arm against another, or against each other one."""
+        for arm in (a, b):
+            if arm is not None and arm not in self.arms:
+                raise InputError(f"{self.path} has no arm named '{arm}'. {did_you_mean(arm, self.arms)}")
+        if not self.has("tables/pairs"):
+            raise InputError(f"{self.path} has no table of pairs. Run its suite again to add one.")
+        return self.table("tables/pairs", a=a, **({} if b is None else {"b": b})).reset_index(drop=True)
+
+    def ties(self, dataset: str, metric: str, arm: str) -> list[str]:
+        """The arms that this one cannot be told from on a quality metric."""
+        if not self.has("tables/pairs"):
+            return []
+        rows = self.table(
+            "tables/pairs", a=arm, dataset=dataset, model="", metric=metric, verdict=Verdict.UNCLEAR
+        )
+        return rows["b"].tolist()
+
+    def has(self, table: str) -> bool:
+        """An older folder lacks the tables that were added since."""
+        return (self.path / f"{table}.csv").is_file()
+
+    def variants(self, dataset: str) -> dict[str, str]:
+        """The full name of each quality column, the Q-index included."""
+        summary = self.table("tables/quality_summary", dataset=dataset)
+        return self.manifest["metrics"] | dict(zip(summary["metric"], summary["variant"], strict=True))
+
+    def dataset_label(self, dataset: str) -> str:
+        unsaid = self.manifest["datasets"][dataset]["synthetic"] and "synthetic" not in dataset.lower()
+        return f"{dataset} (synthetic)" if unsaid else dataset
+
+    def label(self, comparison: Comparison) -> str:
+        return f"{self.dataset_label(comparison.dataset)}, {comparison.model}, {comparison.protocol}"
+
+    @cached_property
+    def examples(self) -> dict[str, Any]:
+        """The example pictures by dataset. A folder that is shared without its photographs has none."""
+        return _read_json(self.path / EXAMPLES) if (self.path / EXAMPLES).exists() else {}
+
+    def predictions(self, comparison: Comparison) -> Iterator[dict[str, Any]]:
+        """The comparison's examples, if it has any."""
+        for each in self.examples.get(comparison.dataset, {}).get("comparisons", []):
+            if (each["model"], each["protocol"]) == comparison[1:]:
+                yield each
+
+    def example(self, name: str | None) -> Path | None:
+        """An example's file, if it is there. A folder from elsewhere cannot name a file outside itself."""
+        path = (self.path / (name or "")).resolve()
+        return path if path.is_file() and path.is_relative_to(self.path.resolve()) else None
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        return orjson.loads(path.read_bytes())
+    except (OSError, orjson.JSONDecodeError) as error:
+        raise InputError(f"{path}: cannot read it ({getattr(error, 'strerror', error)}).") from None
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise InputError(
+            f"{folder} is not a results folder: it has no {MANIFEST}. `uiebench run` writes one, "
+            "by default to reports/<name>."
+        )
+    manifest = _read_json(path)
+    version = manifest.get("format_version") if isinstance(manifest, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{folder} holds results of format {version}, and this uiebench reads up to {FORMAT_VERSION}. "
+            "Upgrade uiebench."
+        )
+    if not isinstance(version, int) or any(key not in manifest for key in _MANIFEST_KEYS):
+        raise InputError(f"{folder} is not a results folder: uiebench did not write its {MANIFEST}.")
+    return manifest

@@ -1,0 +1,103 @@
+"""What a finished run hands to the analyses."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from uiebench.data import Dataset, Picture, Record
+from uiebench.options import QIndexVariant, Task
+from uiebench.spec import Fidelity
+from uiebench.suite.schema import ProtocolName
+
+RAW = "raw"
+MANIFEST = "manifest.json"
+FORMAT_VERSION = 1
+"""Of a results folder, as `format_version` in its manifest."""
+
+
+class Verdict(StrEnum):
+    HELPS = "helps"
+    HURTS = "hurts"
+    NO_GAIN = "no-gain"
+    UNCLEAR = "unclear"
+    NEEDS_SEEDS = "needs-seeds"
+    NOT_LEARNED = "not-learned"
+    NO_BASELINE = "no-baseline"
+
+    @property
+    def decides(self) -> bool:
+        """Whether it answers "should I enhance?"."""
+        return self in {Verdict.HELPS, Verdict.HURTS, Verdict.NO_GAIN}
+
+
+@dataclass(frozen=True)
+class Arm:
+    name: str
+    use: str
+    options: Mapping[str, Any]
+    fidelity: Fidelity | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One model's test on one arm, for one seed."""
+
+    dataset: str
+    model: str
+    task: Task
+    protocol: ProtocolName
+    enhancer: str
+    seed: int
+    counts: Path
+    """For `uiebench.evaluation.load_counts`. Rows follow `records`."""
+    predictions: Path
+    """For `uiebench.evaluation.load_predictions`."""
+    fixed: bool = False
+    """Whether the model is a fixed checkpoint, which has one trial and no seed noise."""
+    folds: int = 0
+    """If not 0, it covers every image of the dataset, and so many trainings shared them."""
+
+    def records(self, dataset: Dataset) -> Sequence[Record]:
+        return dataset.tested if self.folds else dataset.tested[: len(dataset.splits["test"])]
+
+
+@dataclass(frozen=True)
+class Failure:
+    job: str
+    message: str
+    dataset: str = ""
+    enhancer: str = ""
+    model: str = ""
+    protocol: str = ""
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    arms: tuple[Arm, ...]
+    """Raw first, then in the suite's order."""
+    datasets: Mapping[str, Dataset]
+    """After selection and audit, with the audit's findings."""
+    class_counts: pd.DataFrame
+    """dataset, split, class, images, and `count` of objects or pixels."""
+    metrics: Mapping[str, str]
+    """Each quality column's full name, such as `{"uiqm": "uiqm:funie", "ccf": "ccf"}`."""
+    quality: pd.DataFrame
+    """dataset, split, enhancer, image, a column for each metric, `blank` and `milliseconds` to enhance."""
+    pictures: Mapping[tuple[str, str], Sequence[Picture | None]]
+    """By dataset and arm, following `Dataset.tested`. None where pixels failed or were evicted."""
+    trials: tuple[Trial, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Sentences that the report must show."""
+    q_index: QIndexVariant = "paper"
+    worthwhile: float = 0.01
+    """The least gain that would make enhancing worth it, as a fraction like the scores."""
+    lower_is_better: frozenset[str] = frozenset()
+    """Among the quality columns."""
+    workers: int = 1
+    """Cores that the analyses may use."""

@@ -1,0 +1,147 @@
+"""A finished plan as a Study."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from uiebench.data import Picture
+from uiebench.plugins import registry
+from uiebench.plugins.configuring import ConfiguredPlugin
+from uiebench.results.study import Arm, Failure, Study
+from uiebench.runner.flow import Finished, shown_branches
+from uiebench.runner.plan import Plan
+from uiebench.runner.session import Session
+from uiebench.runner.steps.arm_images import ArmImages
+from uiebench.runner.steps.evaluation import task_of
+from uiebench.runner.steps.image_sets import ImageSet
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def options_of(entry: ConfiguredPlugin) -> dict[str, Any]:
+    """Every option, defaults included, as JSON values."""
+    options = {
+        **dict(entry.common or {}),
+        **entry.options,
+        **({} if entry.train is None else {"train": entry.train}),
+    }
+    return orjson.loads(orjson.dumps(options, default=_as_json, option=orjson.OPT_NON_STR_KEYS))
+
+
+def _as_json(value: Any) -> Any:
+    return (
+        dict(value)
+        if hasattr(value, "model_dump")
+        else str(value)
+        if isinstance(value, Path)
+        else repr(value)
+    )
+
+
+def collect(session: Session, plan: Plan, finished: Finished) -> Study:
+    import pandas as pd
+
+    suite = session.suite
+    counts = [{"dataset": data.name, **row} for data in plan.datasets for row in data.class_counts]
+    lost = [Arm(each.name, each.name, {}) for each in suite.unavailable if each.kind == "enhancer"]
+    return Study(
+        name=suite.name,
+        arms=(
+            *(Arm(arm.name, arm.spec.name, options_of(arm), arm.spec.fidelity) for arm in suite.enhancers),
+            *lost,
+        ),
+        datasets={data.name: data.dataset for data in plan.datasets},
+        class_counts=pd.DataFrame(counts, columns=["dataset", "split", "class", "images", "count"]),
+        metrics={name: plan.scorers.entries[name].full_name for name in plan.scorers.working()},
+        quality=_quality(plan, finished),
+        pictures=_pictures(finished),
+        trials=tuple(each.trial for each in finished.evaluations),
+        failures=(*_plugin_failures(session), *finished.failures),
+        notes=tuple(dict.fromkeys(_notes(session, plan, finished))),
+        q_index=suite.q_index,
+        worthwhile=suite.worthwhile / 100,
+        lower_is_better=frozenset(each.name for each in suite.metrics if each.spec.lower_is_better),
+        workers=session.executor.workers if suite.executor.use == "local" else 1,
+    )
+
+
+def _quality(plan: Plan, finished: Finished) -> "pd.DataFrame":
+    import pandas as pd
+
+    metrics = plan.scorers.working()
+    parts = []
+    for branch in shown_branches(finished):
+        data, made = branch.data, branch.shown(ArmImages.made, branch.data.everything)
+        part = {
+            "dataset": data.name,
+            "split": [split for split, images in data.splits.items() for _ in images.positions],
+            "enhancer": branch.arm.name,
+            "image": [item.name for item in data.items],
+            **{
+                name: branch.shown(partial(ArmImages.scores, metric=name), data.everything)
+                for name in metrics
+            },
+            "blank": [each.blank for each in made],
+            "milliseconds": [each.milliseconds for each in made],
+        }
+        parts.append(pd.DataFrame(part))
+    columns = ["dataset", "split", "enhancer", "image", *metrics, "blank", "milliseconds"]
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
+
+
+def _pictures(finished: Finished) -> Mapping[tuple[str, str], Any]:
+    def at_hand(arm: ArmImages, images: ImageSet) -> list[Picture | None]:
+        return [
+            each if arm.has_file(item) else None
+            for each, item in zip(arm.pictures(images), images.of(arm.items), strict=True)
+        ]
+
+    return {
+        (branch.data.name, branch.arm.name): branch.shown(at_hand, branch.data.tested)
+        for branch in shown_branches(finished)
+    }
+
+
+def _plugin_failures(session: Session) -> Iterator[Failure]:
+    suite = session.suite
+    yield from (Failure("load plugins", error) for error in suite.plugins.errors)
+    broken = "".join(
+        f" The plugin {where} failed to load: {why}" for where, why in registry.installed()[1].items()
+    )
+    for entry in suite.unavailable:
+        message = f"No plugin that loaded provides this {entry.kind}.{broken}"
+        yield Failure(
+            f"load {entry.name}", message, **({} if entry.kind == "metric" else {entry.kind: entry.name})
+        )
+
+
+def _notes(session: Session, plan: Plan, finished: Finished) -> Iterator[str]:
+    suite = session.suite
+    for arm in suite.enhancers:
+        if arm.options.get("resize") is True:
+            yield f"Outputs of '{arm.name}' were resized to their originals' size, which affects scores."
+        if arm.train is not None:
+            yield f"'{arm.name}' was trained for each seed. Its quality scores and pictures are seed 0's."
+    for model in suite.models:
+        if model.common.steps == 0:
+            yield f"'{model.name}' is a fixed checkpoint, not trained here, so its protocol is `frozen`."
+        if model.spec is registry.PREDICTIONS:
+            yield f"'{model.name}' was trained elsewhere. Its protocol is as its user states it."
+    if plan.seeds > suite.seeds:
+        yield f"`precision: {suite.precision:g}` raised the seeds from {suite.seeds} to {plan.seeds}."
+    for data in plan.datasets:
+        if data.dataset.folds and any(
+            each.trial.folds for each in finished.evaluations if each.plan.data is data
+        ):
+            yield (
+                f"'{data.name}' was dealt into {data.dataset.folds} folds for each seed, and all of its "
+                f"{len(data.tested):,} images were tested. These are not scores on its official test split."
+            )
+        if suite.models and not any(task_of(model, data) for model in suite.models):
+            yield f"No model supports the labels of '{data.name}', so it has quality scores only."
+    for fit in (part.fit for each in finished.evaluations for part in each.parts):
+        yield from (f"{fit.entry.name}: {note}" for note in (fit.receipt() or {}).get("notes", ()))

@@ -1,0 +1,102 @@
+"""manifest.json: what was run, on what, and how long it took."""
+
+import platform
+from dataclasses import asdict
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+import psutil
+
+from uiebench.plugins.configuring import ConfiguredPlugin
+from uiebench.results.study import FORMAT_VERSION, Study
+from uiebench.runner.executors.gpus import gpu_names
+from uiebench.runner.flow import Finished
+from uiebench.runner.output.collect import options_of
+from uiebench.runner.plan import Plan
+from uiebench.runner.session import Session
+from uiebench.runner.steps.training import Fit
+
+
+def manifest(session: Session, plan: Plan, finished: Finished, study: Study) -> dict[str, Any]:
+    suite = session.suite
+    as_run = {part.fit.entry.name: part.fit.entry for each in finished.evaluations for part in each.parts}
+    return {
+        "format_version": FORMAT_VERSION,
+        "name": suite.name,
+        "suite_file": suite.path.name,
+        "suite": {
+            "name": suite.name,
+            **{
+                key: [_spelt_out(each) for each in getattr(suite, key)]
+                for key in ("datasets", "enhancers", "metrics", "models")
+            },
+            "q_index": suite.q_index,
+            "protocol": suite.protocols,
+            **{key: getattr(suite, key) for key in ("seeds", "precision", "max_seeds", "worthwhile")},
+            "executor": suite.executor.model_dump(),
+            "cache_limit": suite.cache_limit and int(suite.cache_limit),
+        },
+        "arms": [asdict(arm) for arm in study.arms],
+        "metrics": study.metrics,
+        "lower_is_better": sorted(study.lower_is_better),
+        "datasets": {
+            data.name: {
+                "synthetic": data.dataset.synthetic,
+                "tasks": data.dataset.tasks,
+                "classes": data.dataset.classes,
+                "images": {split: len(records) for split, records in data.dataset.splits.items()},
+                "folds": data.dataset.folds,
+                "hash": session.keys.of(
+                    data.hashes,
+                    [data.everything.label_key(task) for task in data.dataset.tasks[:1]],
+                ),
+                "findings": [asdict(finding) for finding in data.dataset.findings],
+            }
+            for data in plan.datasets
+        },
+        "models": [
+            {"name": model.name, "use": model.spec.name, "options": options_of(as_run.get(model.name, model))}
+            for model in suite.models
+        ],
+        "protocols": list(dict.fromkeys(each.protocol for branch in plan.branches for each in branch.trials)),
+        "seeds": plan.seeds,
+        "failures": [asdict(failure) for failure in study.failures],
+        "notes": study.notes,
+        "versions": {
+            "python": platform.python_version(),
+            "uiebench": metadata.version("uiebench"),
+            **dict(sorted(session.sources.versions.items())),
+        },
+        "hardware": {
+            "system": f"{platform.system()} {platform.machine()}",
+            "cores": psutil.cpu_count(),
+            "memory_gb": round(psutil.virtual_memory().total / 1e9),
+            "gpus": gpu_names(),
+            "devices": sorted(
+                {part.fit.entry.common.device for each in finished.evaluations for part in each.parts}
+            )
+            or ["cpu"],
+        },
+        "seconds": _seconds(session, finished),
+    }
+
+
+def _spelt_out(entry: ConfiguredPlugin) -> dict[str, Any]:
+    return {"use": entry.spec.name, "name": entry.name, **options_of(entry)}
+
+
+def _seconds(session: Session, finished: Finished) -> dict[str, float]:
+    """As measured when each job ran, which may have been in an earlier run."""
+    seconds: dict[str, float] = {}
+    for version in (version for branch in finished.branches for version in branch.versions):
+        spent = np.nansum([made.milliseconds for made in version.made(version.data.everything)]) / 1000
+        seconds[f"enhance {version.name}"] = seconds.get(f"enhance {version.name}", 0) + float(spent)
+    fits: list[Fit | None] = [fit for branch in finished.branches for fit in branch.enhancer_fits]
+    fits += [
+        fit for each in finished.evaluations for part in each.parts for fit in (part.fit.start, part.fit)
+    ]
+    seconds |= {fit.name: facts["seconds"] for fit in fits if fit and (facts := fit.receipt())}
+    for each in finished.evaluations:
+        seconds[each.plan.name] = (session.store.finished("counts", each.key) or {}).get("seconds", 0)
+    return {job: round(value, 3) for job, value in seconds.items()}

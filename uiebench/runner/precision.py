@@ -1,0 +1,27 @@
+"""Running a study, with more seeds until its intervals are as narrow as the suite's `precision` asks."""
+
+from collections.abc import Sequence
+
+from uiebench.runner.flow import Finished, run_plan
+from uiebench.runner.output.collect import collect
+from uiebench.runner.plan import Plan, make_plan
+from uiebench.runner.session import Session
+from uiebench.runner.steps.image_sets import AuditedDataset
+
+
+async def run_to_precision(session: Session, datasets: Sequence[AuditedDataset]) -> tuple[Plan, Finished]:
+    suite, seeds = session.suite, session.suite.seeds
+    while True:
+        plan = make_plan(session, datasets, seeds)
+        finished = await run_plan(session, plan)
+        if suite.precision is None:
+            return plan, finished
+        from uiebench.analysis.precision import seeds_wanted
+
+        plans = (each.plan for each in finished.evaluations)
+        trained = {each.model.name for each in plans if not (each.fixed or each.predictions)}
+        seeds = seeds_wanted(
+            collect(session, plan, finished), seeds, suite.precision / 100, suite.max_seeds, trained
+        )
+        if seeds == plan.seeds:
+            return plan, finished

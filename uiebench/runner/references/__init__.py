@@ -1,0 +1,1 @@
+"""Task-inspired references: models vote on each training image's best version."""

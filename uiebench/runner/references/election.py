@@ -1,0 +1,220 @@
+"""Building a task-inspired reference set: models vote on each training image's best version."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+
+from uiebench.analysis.votes import count_shares, count_votes
+from uiebench.errors import InputError, abbreviated_list, did_you_mean
+from uiebench.evaluation import load_counts
+from uiebench.options import Task
+from uiebench.plugins import registry
+from uiebench.plugins.configuring import ConfiguredPlugin
+from uiebench.report.figures.figure import write_figures
+from uiebench.report.figures.shares import share_figure
+from uiebench.results.csv import write_table
+from uiebench.results.output_folder import OutputFolder, folder_name
+from uiebench.results.study import RAW
+from uiebench.runner.references.rounds import class_pairs, in_voters_classes, rounds, voted_on
+from uiebench.runner.session import Session, all_or_none, all_to_the_end, open_session
+from uiebench.runner.steps.arm_images import ArmImages, Scorers
+from uiebench.runner.steps.datasets import load_datasets
+from uiebench.runner.steps.evaluation import Evaluation, Part, fit_for, task_of, trial_plans
+from uiebench.runner.steps.image_sets import AuditedDataset, Fold, ImageSet
+from uiebench.suite.reader import Suite, load_suite
+
+IMAGES = "images"
+_TABLES = ("votes.csv", "ballots.csv", "shares.csv", "classes.csv")
+
+
+@dataclass(frozen=True)
+class References:
+    folder: Path
+    shares: pd.DataFrame
+    classes: pd.DataFrame
+    """Each of the target's classes, with what the voters know it as."""
+
+
+def build_references(
+    suite: Path | str,
+    *,
+    target: str | None = None,
+    folds: int = 2,
+    same: Mapping[str, str] | None = None,
+    out: Path | None = None,
+    cache: Path | None = None,
+    executor: str | None = None,
+) -> References:
+    """The suite's models vote among its enhancers, on the training split of `target` (its last dataset)."""
+    loaded = replace(load_suite(suite, executor=executor), metrics=(), protocols=("retrain",))
+    name = _checked_target(loaded, target)
+    folder = OutputFolder(out or Path("references", folder_name(loaded.name)))
+    folder.check_free(_TABLES)
+    with open_session(loaded, cache) as session:
+        return session.wait_for(_build(session, name, folds, same or {}, folder))
+
+
+def _checked_target(suite: Suite, target: str | None) -> str:
+    names = [entry.name for entry in suite.datasets]
+    if target is not None and target not in names:
+        raise InputError(f"The suite has no dataset named '{target}'. {did_you_mean(target, names)}")
+    if suite.unavailable:
+        raise InputError(
+            f"A plugin failed to load, "
+            f"so {abbreviated_list(each.name for each in suite.unavailable)} is absent."
+        )
+    if not suite.models or len(suite.enhancers) < 2:
+        raise InputError("A vote needs `models` to cast it, and `enhancers` to stand against raw.")
+    if trained := [arm.name for arm in suite.enhancers if arm.train is not None]:
+        raise InputError(
+            f"{abbreviated_list(trained)} would be trained on the images that are voted on. Give `weights`."
+        )
+    if any(model.spec is registry.PREDICTIONS for model in suite.models):
+        raise InputError("`predictions` cannot vote, as they are for the test split.")
+    return target or names[-1]
+
+
+async def _build(
+    session: Session, name: str, folds: int, same: Mapping[str, str], out: OutputFolder
+) -> References:
+    datasets = await load_datasets(session)
+    target = next(data for data in datasets if data.name == name)
+    election = _Election(session, target, [data for data in datasets if data is not target], folds, same)
+    out.check_free(f"{stem}.png" for stem in election.stems.values())
+    await election.hold()
+    arms, ballots = [arm.name for arm in session.suite.enhancers], election.ballots()
+    votes = count_votes(ballots, arms)
+    shares, classes = count_shares(votes, arms), election.classes()
+    out.copy_all(await election.files_of(votes[votes["chosen"]]))
+    for file, table in zip(_TABLES, (votes, ballots, shares, classes), strict=True):
+        write_table(out, file, table)
+    write_figures([share_figure(name, shares, synthetic=target.dataset.synthetic)], out, workers=1)
+    out.remove_untouched()
+    return References(out.path, shares, classes)
+
+
+class _Election:
+    def __init__(
+        self,
+        session: Session,
+        target: AuditedDataset,
+        others: Sequence[AuditedDataset],
+        folds: int,
+        same: Mapping[str, str],
+    ) -> None:
+        self.session, self.target = session, target
+        teachers, scorers = others or [target], Scorers(session)
+        self.stems = _file_stems(target)
+        self._pairs = {
+            (teacher, task): class_pairs(target, teacher, task, same)
+            for teacher, task in _tasks(session.suite, target, teachers)
+        }
+        _check_pairs_are_used(same, self.classes())
+        self._versions = {
+            (data, arm.name): ArmImages(session, scorers, data, arm)
+            for data in dict.fromkeys([target, *teachers])
+            for arm in session.suite.enhancers
+        }
+        self._labelled = {
+            (teacher, task): in_voters_classes(target, teacher, task, indices)
+            for (teacher, task), indices in self._pairs.items()
+        }
+        self._ballots = [
+            ballot for each in rounds(target, others, folds) for ballot in self._ballots_of(each)
+        ]
+
+    def _ballots_of(self, round_: Fold) -> Iterator[Evaluation]:
+        suite, teacher = self.session.suite, round_.train.data
+        for arm in suite.enhancers:
+            for plan in trial_plans(suite, teacher, arm, suite.seeds):
+                if (teacher, plan.task) in self._pairs:
+                    images = ImageSet(self._labelled[teacher, plan.task], round_.test.positions)
+                    fit = fit_for(
+                        plan, round_, self._versions[teacher, RAW], self._versions[teacher, arm.name]
+                    )
+                    part = Part(fit, self._versions[self.target, arm.name], images)
+                    yield Evaluation(self.session, plan, images, [part])
+
+    async def hold(self) -> None:
+        await all_or_none(version.make() for version in self._versions.values())
+        await all_to_the_end(ballot.done() for ballot in self._ballots)
+
+    def ballots(self) -> pd.DataFrame:
+        return pd.concat(
+            pd.DataFrame(
+                {
+                    "image": [record.name for record in ballot.images.of(self.target.records)],
+                    "trained_on": ballot.plan.data.name,
+                    "model": ballot.plan.model.name,
+                    "seed": ballot.plan.seed,
+                    "enhancer": ballot.plan.arm,
+                    "score": load_counts(ballot.trial.counts).per_image(),
+                }
+            )
+            for ballot in self._ballots
+        ).reset_index(drop=True)
+
+    def classes(self) -> pd.DataFrame:
+        rows = [
+            (teacher.name, task, name, "" if index is None else teacher.for_task(task).classes[index])
+            for (teacher, task), indices in self._pairs.items()
+            for name, index in zip(self.target.for_task(task).classes, indices, strict=True)
+        ]
+        return pd.DataFrame(rows, columns=["trained_on", "task", "class", "known_as"])
+
+    async def files_of(self, winners: pd.DataFrame) -> dict[str, Path]:
+        """Each reference's name in the output folder, and the file that it is a copy of."""
+        arm_of, files = dict(zip(winners["image"], winners["enhancer"], strict=True)), {}
+        images = voted_on(self.target)
+        for arm in dict.fromkeys(arm_of.values()):
+            version = self._versions[self.target, arm]
+            await version.make(images)
+            for item in images.of(version.items):
+                if arm_of[item.name] == arm:
+                    files[self.stems[item.name] + version.path(item).suffix] = version.path(item)
+        return files
+
+
+def _tasks(
+    suite: Suite, target: AuditedDataset, teachers: Sequence[AuditedDataset]
+) -> Iterator[tuple[AuditedDataset, Task]]:
+    def shared_task(model: ConfiguredPlugin, teacher: AuditedDataset) -> Task | None:
+        task = task_of(model, teacher)
+        return task if task in target.dataset.tasks else None
+
+    for model in suite.models:
+        found = [(teacher, task) for teacher in teachers if (task := shared_task(model, teacher))]
+        if not found:
+            raise InputError(
+                f"The model '{model.name}' cannot vote: '{target.name}' has no labels for its task."
+            )
+        yield from found
+
+
+def _check_pairs_are_used(same: Mapping[str, str], classes: pd.DataFrame) -> None:
+    for own, other in same.items():
+        known_as = classes.loc[classes["class"] == own, "known_as"]
+        if known_as.empty:
+            raise InputError(
+                f"--same: the target has no class '{own}'. {did_you_mean(own, {*classes['class']})}"
+            )
+        if not known_as.any():
+            raise InputError(f"--same: no dataset that the voters learn from has a class '{other}'.")
+
+
+def _file_stems(target: AuditedDataset) -> dict[str, str]:
+    """By image. Label files can name any path, so each part is made safe."""
+    stems = {
+        record.name: "/".join([IMAGES, *map(folder_name, PurePosixPath(record.name).with_suffix("").parts)])
+        for record in voted_on(target).of(target.records)
+    }
+    uses = Counter(stems[record.name].casefold() for record in voted_on(target).of(target.records))
+    if clashing := [name for name, stem in stems.items() if uses[stem.casefold()] > 1]:
+        raise InputError(
+            f"{abbreviated_list(clashing)} differ only in split, suffix or case, "
+            "so their references would clash."
+        )
+    return stems

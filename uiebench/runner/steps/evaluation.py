@@ -1,0 +1,222 @@
+"""What each protocol trains on and tests on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import cycle
+from pathlib import Path
+from typing import NamedTuple
+
+from uiebench.data import Dataset
+from uiebench.errors import InputError
+from uiebench.options import Task
+from uiebench.plugins import registry
+from uiebench.plugins.configuring import ConfiguredPlugin, expand_path
+from uiebench.results.study import Trial
+from uiebench.runner.executors import Needs
+from uiebench.runner.jobs.evaluate import COUNTS, PREDICTIONS, PredictAndCount
+from uiebench.runner.session import Session, all_to_the_end
+from uiebench.runner.steps.arm_images import ArmImages
+from uiebench.runner.steps.features import ArmFeatures
+from uiebench.runner.steps.image_sets import AuditedDataset, Fold, ImageSet
+from uiebench.runner.steps.training import Fit
+from uiebench.suite.reader import Suite
+from uiebench.suite.schema import ProtocolName
+
+FINETUNE_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class TrialPlan:
+    """One place in the table of scores."""
+
+    data: AuditedDataset
+    model: ConfiguredPlugin
+    task: Task
+    protocol: ProtocolName
+    arm: str
+    seed: int
+    fixed: bool
+    """Whether nothing in it depends on the seed."""
+    predictions: Path | None
+    """Where the user's own are."""
+
+    @property
+    def name(self) -> str:
+        return f"test {self.data.name}/{self.model.name}/{self.protocol}/{self.arm}/seed {self.seed}"
+
+    @property
+    def trains(self) -> bool:
+        return not self.predictions and self.model.common.steps != 0
+
+    @property
+    def images(self) -> ImageSet:
+        """A model that was trained elsewhere may have seen any image outside the test split."""
+        return self.data.tested if self.trains else self.data.official.test
+
+
+def task_of(model: ConfiguredPlugin, data: AuditedDataset) -> Task | None:
+    wanted = [model.common.task] if model.common.task else data.dataset.tasks
+    return next((task for task in wanted if task in model.spec.tasks and task in data.dataset.tasks), None)
+
+
+def trial_plans(suite: Suite, data: AuditedDataset, arm: ConfiguredPlugin, seeds: int) -> Iterator[TrialPlan]:
+    """`seeds` is above the suite's once `precision` has added some."""
+    for model in suite.models:
+        if (task := task_of(model, data)) is None:
+            continue
+        template = model.options["path"] if model.spec is registry.PREDICTIONS else None
+        protocols, count = suite.protocols, seeds
+        if template is None:
+            protocols = ("frozen",) if model.common.steps == 0 else protocols  # Whatever was asked.
+            fixed = model.common.steps == 0 and arm.train is None
+        else:
+            fixed, count = "{seed}" not in template, suite.seeds
+            protocols = protocols if "{protocol}" in template else ("frozen",) if fixed else protocols[:1]
+        for protocol in protocols:
+            for seed in range(1 if fixed else count):
+                path = template and _filled(
+                    template, suite, enhancer=arm.name, seed=seed, protocol=protocol, dataset=data.name
+                )
+                yield TrialPlan(
+                    data, model.for_task(task), task, protocol, arm.name, seed, fixed, path or None
+                )
+
+
+def _filled(template: str, suite: Suite, **values: object) -> Path:
+    if "{enhancer}" not in template and len(suite.enhancers) > 1:
+        raise InputError(
+            f"The predictions path '{template}' needs `{{enhancer}}`, or every arm would read the same."
+        )
+    path = str(expand_path(template, suite.path.parent))
+    for name, value in values.items():
+        path = path.replace(f"{{{name}}}", str(value))
+    return Path(path)
+
+
+def fit_for(plan: TrialPlan, fold: Fold, raw: ArmImages, enhanced: ArmImages) -> Fit:
+    """The training that the plan's protocol asks for."""
+    steps, model = plan.model.common.steps_for(len(fold.train)), raw.session.on_device(plan.model)
+    if not steps:
+        return Fit(raw.session, model, plan.task, ImageSet(raw.data, ()), [raw], 0)
+    on_raw = Fit(raw.session, model, plan.task, fold.train, [raw], plan.seed, steps, fold=fold.label)
+    match plan.protocol:
+        case "retrain":
+            return replace(on_raw, arms=[enhanced])
+        case "finetune":
+            return replace(on_raw, arms=[enhanced], steps=max(1, round(FINETUNE_SHARE * steps)), start=on_raw)
+        case "mixed" if enhanced.key(fold.train) != raw.key(fold.train):
+            return replace(on_raw, arms=[raw, enhanced])
+    return on_raw
+
+
+class Part(NamedTuple):
+    """The images that one training predicts, in one arm's pixels."""
+
+    fit: Fit
+    tested: ArmImages
+    images: ImageSet
+
+
+def parts_of(plan: TrialPlan, raw: ArmImages, enhanced: Sequence[ArmImages]) -> list[Part]:
+    """`enhanced` is the arm's pixels, or each fold's if the suite trains it."""
+    if plan.predictions:
+        return []
+    folds = [plan.data.official] if plan.fixed else plan.data.folds(plan.seed)
+    return [
+        Part(fit_for(plan, fold, raw, arm), raw if plan.protocol == "mixed" else arm, images)
+        for fold, arm in zip(folds, cycle(enhanced))
+        if (images := fold.test.among(plan.images.positions))
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """One score: the parts' predictions, or the user's own, counted together over a set of images."""
+
+    session: Session
+    plan: TrialPlan
+    images: ImageSet
+    parts: Sequence[Part]
+
+    @cached_property
+    def _order(self) -> list[int] | None:
+        """Where in `images` each prediction belongs."""
+        place = {position: index for index, position in enumerate(self.images.positions)}
+        return [place[position] for part in self.parts for position in part.images.positions] or None
+
+    @cached_property
+    def _dataset(self) -> Dataset:
+        """Papers' own ways of scoring serve only to compare with them, on the test split."""
+        dataset = self.images.data.for_task(self.plan.task)
+        is_official = [*self.images.positions] == [*self.images.data.official.test.positions]
+        return dataset if is_official else replace(dataset, extra_scores=())
+
+    @cached_property
+    def predictions_key(self) -> str:
+        keys, records = self.session.keys, self.images.of(self.images.data.records)
+        shared = [record.size for record in records], self.session.sources.of_module("uiebench.evaluation")
+        if self.parts:
+            parts = [(part.fit.key, part.tested.key(part.images)) for part in self.parts]
+            return keys.of(parts, self._order, shared)
+        named = [(record.name, record.coco_id) for record in records]
+        classes = self._dataset.classes, self._dataset.category_ids
+        return keys.of(self.plan.predictions, self.plan.task, named, classes, shared)
+
+    @cached_property
+    def key(self) -> str:
+        labels = self.images.label_key(self.plan.task)
+        return self.session.keys.of(self.predictions_key, labels, self._dataset.extra_scores)
+
+    def is_predicted(self) -> bool:
+        return bool(self.session.store.finished("predictions", self.predictions_key))
+
+    def is_finished(self) -> bool:
+        return self.is_predicted() and bool(self.session.store.finished("counts", self.key))
+
+    @cached_property
+    def trial(self) -> Trial:
+        plan, store = self.plan, self.session.store
+        return Trial(
+            plan.data.name,
+            plan.model.name,
+            plan.task,
+            plan.protocol,
+            plan.arm,
+            plan.seed,
+            store.entry("counts", self.key) / COUNTS,
+            store.entry("predictions", self.predictions_key) / PREDICTIONS,
+            plan.fixed,
+            plan.data.dataset.folds if plan.trains else 0,
+        )
+
+    async def done(self) -> None:
+        await self.session.once(("test", self.key), self._test)
+
+    async def _test(self) -> None:
+        if self.is_finished():
+            return
+        parts = () if self.is_predicted() else self.parts
+        self.session.stages.expect("Testing", 1)
+        await all_to_the_end(map(self._prepare, parts))
+        await self.session.do(
+            self.plan.name, self._job, "Testing", needs=parts[0].fit.needs if parts else Needs()
+        )
+
+    async def _prepare(self, part: Part) -> None:
+        await part.fit.done()
+        await ArmFeatures(part.tested, part.fit.entry).make(part.images)
+
+    def _job(self) -> PredictAndCount:
+        return PredictAndCount(
+            self.parts[0].fit.entry if self.parts else self.plan.model,
+            self.plan.task,
+            replace(self._dataset, splits={"test": tuple(self.images.records(self.plan.task))}, folds=0),
+            self.plan.predictions
+            or [
+                (fit.weights, ArmFeatures(arm, fit.entry).pictures(images)) for fit, arm, images in self.parts
+            ],
+            self._order,
+            self.trial.predictions.parent,
+            self.trial.counts.parent,
+        )

@@ -1,0 +1,94 @@
+"""What a model's frozen encoder makes of an arm's images: computed once, for every fold and seed."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from uiebench.data import Features, Picture
+from uiebench.plugins.configuring import ConfiguredPlugin
+from uiebench.plugins.signature import keyword_options
+from uiebench.runner.executors import Needs
+from uiebench.runner.jobs.encode import FEATURES, Encode
+from uiebench.runner.steps.arm_images import ArmImages
+from uiebench.runner.steps.image_sets import ImageSet
+
+_IMAGES_IN_A_FILE = 128
+
+
+@dataclass(frozen=True, eq=False)
+class ArmFeatures:
+    """For a model with no encoder there are none, and the pixels serve."""
+
+    arm: ArmImages
+    model: ConfiguredPlugin
+
+    @cached_property
+    def _options(self) -> dict[str, Any]:
+        assert self.model.spec.encoder
+        return {name: self.model.options[name] for name in keyword_options(self.model.spec.encoder)}
+
+    @cached_property
+    def encoder_key(self) -> str:
+        """Without the head's code and options, so that another head finds the same features."""
+        session, training = self.arm.session, self.model.common
+        if not self.model.spec.encoder:
+            return ""
+        settings = [training.size, training.pretrained, training.device, training.threads]
+        return session.keys.of(session.sources.of(self.model.spec.encoder), self._options, settings)
+
+    @cached_property
+    def _files(self) -> list[tuple[ImageSet, Path]]:
+        """No file spans two splits, as `frozen` needs only the test split of an enhanced arm."""
+        session, data = self.arm.session, self.arm.data
+        parts = (
+            ImageSet(data, split.positions[start : start + _IMAGES_IN_A_FILE])
+            for split in (data.splits.values() if self.encoder_key else ())
+            for start in range(0, len(split), _IMAGES_IN_A_FILE)
+        )
+        return [
+            (each, session.store.entry("arrays", session.keys.of(self.encoder_key, self.arm.key(each))))
+            for each in parts
+        ]
+
+    @property
+    def folders(self) -> list[Path]:
+        return [folder for _, folder in self._files]
+
+    def of(self, images: ImageSet) -> list[Features]:
+        rows = [(folder / FEATURES, range(len(part))) for part, folder in self._files]
+        return images.of([Features(file, row) for file, held in rows for row in held]) if rows else []
+
+    def pictures(self, images: ImageSet) -> list[Picture]:
+        pictures = self.arm.pictures(images)
+        pairs = zip(pictures, self.of(images), strict=False)
+        return [replace(picture, features=features) for picture, features in pairs] or pictures
+
+    async def make(self, images: ImageSet) -> None:
+        """Sees to the images' files and their features."""
+        await self.arm.make(images)
+        wanted, once = set(images.positions), self.arm.session.once
+        files = [(part, folder) for part, folder in self._files if not wanted.isdisjoint(part.positions)]
+        await asyncio.gather(*(once(folder, partial(self._encode, part, folder)) for part, folder in files))
+
+    def job(self, pictures: Sequence[Picture], folder: Path) -> Encode:
+        assert self.model.spec.encoder
+        return Encode(
+            self.model.spec.encoder, self.model.common, self._options, self.encoder_key, pictures, folder
+        )
+
+    async def _encode(self, images: ImageSet, folder: Path) -> None:
+        session, training = self.arm.session, self.model.common
+        if session.store.finished("arrays", folder.name):
+            return
+        session.stages.expect("Encoding", len(images))
+        await self.arm.make(images)
+        await session.do(
+            f"encode {self.arm.name}/{self.model.name}",
+            lambda: self.job(self.arm.pictures(images), folder),
+            "Encoding",
+            len(images),
+            Needs(training.threads, training.device == "cuda"),
+        )

@@ -1,0 +1,163 @@
+"""An audited dataset, and the sets of its images that are trained on and tested on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uiebench.data import Dataset, Record
+from uiebench.datasets.folds import deal
+from uiebench.datasets.relabel import RelabelledMask
+from uiebench.evaluation import TASKS
+from uiebench.images import fit_within
+from uiebench.options import Task
+from uiebench.plugins.configuring import ConfiguredPlugin
+from uiebench.runner.jobs.enhance import Item
+from uiebench.runner.session import Session
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True, eq=False)
+class AuditedDataset:
+    """Its images are numbered through the splits, one split after another."""
+
+    session: Session
+    entry: ConfiguredPlugin
+    dataset: Dataset
+    hashes: Sequence[str]
+    """Of each original's pixels."""
+    fingerprints: Sequence[bytes]
+    """What `twins` compares."""
+    class_counts: Sequence[Mapping[str, Any]]
+    scenes: Sequence[int] = ()
+    """Under `folds`: equal for images that must share a fold."""
+    holds: NDArray[np.bool_] | None = None
+    """Under `folds`: images x classes."""
+    _remembered: dict[object, Any] = field(default_factory=dict, init=False)
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
+
+    def for_task(self, task: Task) -> Dataset:
+        if task not in self._remembered:
+            self._remembered[task] = self.dataset.for_task(task)
+        return self._remembered[task]
+
+    @cached_property
+    def records(self) -> list[Record]:
+        return all_records(self.dataset)
+
+    @cached_property
+    def items(self) -> list[Item]:
+        """Each original as an enhancer's input."""
+        return [
+            Item(
+                hash_,
+                record.name,
+                record.path,
+                fit_within(record.size, self.entry.common.max_side),
+                record.reference,
+                self.session.keys.content(record.reference) if record.reference else "",
+            )
+            for record, hash_ in zip(self.records, self.hashes, strict=True)
+        ]
+
+    @cached_property
+    def everything(self) -> ImageSet:
+        return ImageSet(self, range(len(self.hashes)))
+
+    @cached_property
+    def splits(self) -> dict[str, ImageSet]:
+        splits = self.dataset.splits
+        ends = dict(zip(splits, accumulate(map(len, splits.values())), strict=True))
+        return {split: ImageSet(self, range(end - len(splits[split]), end)) for split, end in ends.items()}
+
+    @cached_property
+    def tested(self) -> ImageSet:
+        """The images of `Dataset.tested`."""
+        return ImageSet(
+            self, [at for split in self.dataset.tested_splits for at in self.splits[split].positions]
+        )
+
+    @cached_property
+    def official(self) -> Fold:
+        """The dataset's own training and test splits. Either may be empty."""
+        train, test = (self.splits.get(split, ImageSet(self, ())) for split in ("train", "test"))
+        if self.scenes:
+            tested = set(test.of(self.scenes))
+            train = ImageSet(self, [at for at in train.positions if self.scenes[at] not in tested])
+        return Fold(train, test)
+
+    def folds(self, seed: int) -> list[Fold]:
+        """What one seed trains and tests on, in every arm."""
+        if self.holds is None:
+            return [self.official]
+        if seed not in self._remembered:
+            fold_of = np.array(deal(self.scenes, self.holds, self.dataset.folds, seed))
+            self._remembered[seed] = [
+                Fold(
+                    ImageSet(self, np.flatnonzero(fold_of != fold).tolist()),
+                    ImageSet(self, np.flatnonzero(fold_of == fold).tolist()),
+                    f"/fold {fold}",
+                )
+                for fold in range(self.dataset.folds)
+            ]
+        return self._remembered[seed]
+
+    def label_keys(self, task: Task) -> list[str]:
+        """Of each image's labels, and of the code that reads them."""
+        if (task, "labels") not in self._remembered:
+            session, dataset = self.session, self.for_task(task)
+            records = all_records(dataset)
+            masks = [record.mask for record in records if record.mask]
+            masks += [mask.source for mask in masks if isinstance(mask, RelabelledMask)]
+            code = [session.sources.of(reader) for reader in sorted(set(map(type, masks)), key=repr)]
+            shared = session.keys.of(task, dataset.classes, code)
+            self._remembered[task, "labels"] = [
+                session.keys.of(shared, record.size, TASKS[task].labels(record)) for record in records
+            ]
+        return self._remembered[task, "labels"]
+
+
+@dataclass(frozen=True, eq=False)
+class ImageSet:
+    """Some of a dataset's images, in an order."""
+
+    data: AuditedDataset
+    positions: Sequence[int]
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def of(self, values: Sequence[Value]) -> list[Value]:
+        """Theirs, from a value for each of the dataset's images."""
+        return [values[position] for position in self.positions]
+
+    def among(self, positions: Iterable[int]) -> ImageSet:
+        kept = set(positions)
+        return ImageSet(self.data, [position for position in self.positions if position in kept])
+
+    def records(self, task: Task) -> list[Record]:
+        return self.of(all_records(self.data.for_task(task)))
+
+    def label_key(self, task: Task) -> str:
+        return self.data.session.keys.of(self.of(self.data.label_keys(task)))
+
+
+class Fold(NamedTuple):
+    train: ImageSet
+    test: ImageSet
+    label: str = ""
+    """The end of its jobs' names."""
+
+
+def all_records(dataset: Dataset) -> list[Record]:
+    return [record for records in dataset.splits.values() for record in records]

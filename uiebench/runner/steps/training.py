@@ -1,0 +1,157 @@
+"""A training: its key, and running it unless the store has its weights."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from uiebench.options import Task
+from uiebench.plugins import TrainSplit
+from uiebench.plugins.configuring import ConfiguredPlugin, load, paths_in
+from uiebench.runner.executors import Needs
+from uiebench.runner.jobs.train import WEIGHTS, Train
+from uiebench.runner.session import Session
+from uiebench.runner.steps.arm_images import ArmImages
+from uiebench.runner.steps.features import ArmFeatures
+from uiebench.runner.steps.image_sets import AuditedDataset, ImageSet
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Of a model, or of an enhancer with a trainer."""
+
+    session: Session
+    entry: ConfiguredPlugin
+    task: Task
+    images: ImageSet
+    arms: Sequence[ArmImages]
+    """Whose versions of the images it trains on, one after another."""
+    seed: int
+    steps: int = 0
+    start: Fit | None = None
+    fold: str = ""
+    """The fold's label, if it is one of several."""
+
+    @property
+    def data(self) -> AuditedDataset:
+        return self.images.data
+
+    @property
+    def name(self) -> str:
+        if self.entry.spec.trainer:
+            return f"train {self.data.name}/{self.entry.name}/seed {self.seed}{self.fold}"
+        arms = "+".join(each.arm.name for each in self.arms)
+        verb = "finetune" if self.start else "train"
+        return f"{verb} {self.data.name}/{self.entry.name}/{arms}/seed {self.seed}{self.fold}"
+
+    @property
+    def learns(self) -> bool:
+        """False for a checkpoint that is only loaded."""
+        return bool(self.steps or self.entry.spec.trainer)
+
+    @cached_property
+    def _settings(self) -> dict[str, Any]:
+        return dict(self.entry.train or self.entry.common or {})
+
+    @cached_property
+    def _pixel_keys(self) -> list[str]:
+        return [arm.key(self.images) for arm in self.arms]
+
+    @cached_property
+    def _label_key(self) -> str:
+        return self.images.label_key(self.task)
+
+    @cached_property
+    def key(self) -> str:
+        sources, trainer = self.session.sources, self.entry.spec.trainer
+        code = (
+            sources.of(trainer)
+            if trainer
+            else [sources.of_entry(self.entry), _further_inputs(self.entry), self.features[0].encoder_key]
+        )
+        settings = (
+            self._settings
+            if trainer
+            else self._settings | {"epochs": None, "steps": self.steps, "task": None}
+        )
+        learnt_from = (
+            (self._pixel_keys, self._label_key) if self.learns else self.data.for_task(self.task).classes
+        )
+        # A trainer pairs references with images by name, and records the originals' hashes.
+        named = [item.name for item in self.images.of(self.data.items)] if trainer else None
+        return self.session.keys.of(
+            code, settings, self.task, learnt_from, named, self.seed, self.start and self.start.key
+        )
+
+    @property
+    def weights(self) -> Path:
+        return self.session.store.entry("weights", self.key) / WEIGHTS
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(self._settings.get("threads", 1), self._settings.get("device") == "cuda")
+
+    @cached_property
+    def features(self) -> list[ArmFeatures]:
+        return [ArmFeatures(arm, self.entry) for arm in self.arms]
+
+    def _arrays(self, *parts: object) -> Path:
+        return self.session.store.entry("arrays", self.session.keys.of(*parts))
+
+    def arrays_of(self, arm: ArmImages) -> Path:
+        """Where the pixels that it decodes outlive it. A fold's are kept image by image, for the others."""
+        return self._arrays(arm.key(self.data.everything)) if self.fold else self._arrays(self._pixel_keys)
+
+    def receipt(self) -> dict[str, Any] | None:
+        return self.session.store.finished("weights", self.key)
+
+    def job(self) -> Train:
+        scratch, copies = self.session.store.entry("checkpoints", self.key), len(self.arms)
+        split = TrainSplit(
+            tuple(record for arm in self.arms for record in arm.records(self.images, self.task)),
+            self.data.for_task(self.task).classes,
+            scratch / "pixels" if self.fold else self.arrays_of(self.arms[0]),
+            scratch / "labels" if self.fold else self._arrays(self._label_key, copies),
+            tuple(self.images.of(self.data.hashes)),
+            copies,
+            tuple(each for features in self.features for each in features.of(self.images)),
+        )
+        if self.fold:
+            labels, pixels = (
+                self._arrays(self.data.everything.label_key(self.task)),
+                map(self.arrays_of, self.arms),
+            )
+            split = replace(
+                split,
+                pixel_rows=tuple(f"{folder}/{at}" for folder in pixels for at in self.images.positions),
+                label_rows=tuple(f"{labels}/{at}" for at in self.images.positions) * copies,
+            )
+        start = self.start.weights if self.start else None
+        return Train(self.entry, self.task, split, self.seed, self.weights.parent, scratch, self.steps, start)
+
+    async def done(self) -> Path:
+        await self.session.once(("train", self.key), self._train)
+        return self.weights
+
+    async def _train(self) -> None:
+        if self.receipt():
+            return
+        self.session.stages.expect("Training", 1)
+        if self.start:
+            await self.start.done()
+        for features in self.features:
+            await features.make(self.images)
+        await self.session.do(self.name, self.job, "Training", needs=self.needs)
+
+    def with_weights(self) -> ConfiguredPlugin:
+        """The enhancer as it is once trained."""
+        return replace(self.entry, options={**self.entry.options, "weights": self.weights}, train=None)
+
+
+def _further_inputs(entry: ConfiguredPlugin) -> list[Path | str]:
+    """Files that a model reaches through one of its options, as a config does through those it inherits."""
+    inputs = any(paths_in(entry.options)) and getattr(load(entry.spec.code), "inputs", None)
+    return list(inputs(**{**entry.spec.fixed, **entry.options})) if inputs else []

@@ -1,0 +1,1 @@
+"""The directory in which every result is kept under a key, and how keys are made."""

@@ -1,0 +1,1 @@
+"""A suite file: its keys, reading it, and the one that `init` writes."""

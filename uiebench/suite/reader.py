@@ -1,0 +1,142 @@
+"""suite.yaml -> a validated Suite. A mistake is reported with its line, before any work."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from uiebench.errors import InputError, did_you_mean
+from uiebench.options import QIndexVariant
+from uiebench.plugins import registry
+from uiebench.plugins.configuring import ConfiguredPlugin, Location, OptionError, configure, validate
+from uiebench.plugins.local import LocalPlugins, load_plugins
+from uiebench.spec import Kind
+from uiebench.suite.schema import EXECUTORS, ExecutorOptions, ProtocolName, SuiteFile
+from uiebench.suite.yaml_lines import YamlFile
+
+_QUALITY_COLUMNS = frozenset({"dataset", "split", "enhancer", "image", "q_index", "blank", "milliseconds"})
+
+
+@dataclass(frozen=True)
+class Unavailable:
+    """An entry that no plugin provides, in a suite of which a plugin file failed to import."""
+
+    kind: Kind
+    name: str
+
+
+@dataclass(frozen=True)
+class Suite:
+    path: Path
+    name: str
+    datasets: tuple[ConfiguredPlugin, ...]
+    enhancers: tuple[ConfiguredPlugin, ...]
+    """Raw first."""
+    metrics: tuple[ConfiguredPlugin, ...]
+    q_index: QIndexVariant
+    models: tuple[ConfiguredPlugin, ...]
+    protocols: tuple[ProtocolName, ...]
+    seeds: int
+    precision: float | None
+    max_seeds: int
+    worthwhile: float
+    executor: ExecutorOptions
+    cache_limit: int | None
+    plugins: LocalPlugins
+    unavailable: tuple[Unavailable, ...]
+
+
+def load_suite(path: Path | str, *, executor: str | None = None) -> Suite:
+    """`executor` names one to use in place of the suite's."""
+    document = YamlFile(Path(path))
+    if not isinstance(document.value, dict):
+        raise document.error(
+            (), "a suite is a mapping with `datasets`, `enhancers` and so on. See `uiebench init`."
+        )
+    try:
+        return _Reader(document).suite(executor)
+    except OptionError as error:
+        raise document.error(error.location, error) from None
+
+
+class _Reader:
+    def __init__(self, document: YamlFile) -> None:
+        self.document = document
+        self.base = document.path.absolute().parent
+        self.keys = validate(SuiteFile, self._named_as_typed(document.value, ()), self.base)
+        self.plugins = load_plugins(list(dict.fromkeys(self.keys["plugins"])))
+        self.unavailable: list[Unavailable] = []
+
+    def suite(self, executor: str | None) -> Suite:
+        enhancers = [entry for entry in self._entries("enhancer") if entry.name != registry.RAW_SPEC.name]
+        return Suite(
+            path=self.document.path.absolute(),
+            name=self.keys["name"] or self.document.path.stem,
+            datasets=self._entries("dataset"),
+            enhancers=(configure(registry.RAW_SPEC, {}), *enhancers),
+            metrics=self._entries("metric"),
+            q_index=self.keys["q_index"],
+            models=self._entries("model"),
+            protocols=tuple(dict.fromkeys(self.keys["protocol"])),
+            **{key: self.keys[key] for key in ("seeds", "precision", "max_seeds", "worthwhile")},
+            executor=self._executor(executor),
+            cache_limit=self.keys["cache_limit"],
+            plugins=self.plugins,
+            unavailable=tuple(self.unavailable),
+        )
+
+    def _named_as_typed(self, mapping: Mapping[str, Any], location: Location) -> dict[str, Any]:
+        texts = ("name", "prefix", "suffix")
+        typed = {key: self.document.text((*location, key)) for key in texts if mapping.get(key) is not None}
+        return {**mapping, **{key: text for key, text in typed.items() if text is not None}}
+
+    def _entries(self, kind: Kind) -> tuple[ConfiguredPlugin, ...]:
+        entries: dict[str, ConfiguredPlugin] = {}
+        for index, given in enumerate(self.keys[f"{kind}s"]):
+            location = (f"{kind}s", index)
+            try:
+                entry = self._entry(kind, given, location)
+                if entry and entries.setdefault(entry.name, entry) is not entry:
+                    raise InputError(f"two {kind}s are named '{entry.name}'. Give one another `name`.")
+            except InputError as error:
+                raise OptionError(str(error), (*location, *getattr(error, "location", ()))) from None
+        return tuple(entries.values())
+
+    def _entry(self, kind: Kind, given: object, location: Location) -> ConfiguredPlugin | None:
+        options = self._named_as_typed(given, location) if isinstance(given, dict) else {"use": given}
+        use, name = options.pop("use", None), options.pop("name", None)
+        if not isinstance(use, str):
+            raise InputError(
+                f"each of `{kind}s` is a name, or a mapping such as {{use: NAME, option: value}}."
+            )
+        name = use if name is None else name
+        if not isinstance(name, str) or not name.strip() or not name.isprintable():
+            raise OptionError("a `name` is one line of text.", ("name",))
+        if kind == "metric":
+            use, options = registry.split_variant(use, options)
+            if name in _QUALITY_COLUMNS:
+                raise InputError(
+                    f"'{name}' is a column of quality.csv already. Give the metric another `name`."
+                )
+        if kind == "enhancer" and name == registry.RAW_SPEC.name and use != name:
+            raise InputError("the name 'raw' is kept for the baseline.")
+        try:
+            spec = registry.find(kind, use, self.plugins.specs)
+        except InputError:
+            misspelt = get_close_matches(use, registry.available(kind, self.plugins.specs))
+            if kind == "dataset" or not (self.plugins.errors or (registry.installed()[1] and not misspelt)):
+                raise
+            self.unavailable.append(Unavailable(kind, name))
+            return None
+        return configure(spec, options, name=name, base=self.base)
+
+    def _executor(self, chosen: str | None) -> ExecutorOptions:
+        given = self.keys["executor"]
+        if chosen and chosen != given.get("use", "local"):
+            given = {"use": chosen}
+        use = str(given.get("use", "local"))
+        if use not in EXECUTORS:
+            message = f"There is no executor named '{use}'. {did_you_mean(use, EXECUTORS)}"
+            raise InputError(message) if chosen else OptionError(message, ("executor",))
+        return EXECUTORS[use](**validate(EXECUTORS[use], given, self.base, ("executor",)))

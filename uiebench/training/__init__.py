@@ -1,0 +1,1 @@
+"""What plugin packages share: seeding, checkpoints, batch order and weight files."""
