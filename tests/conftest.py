@@ -15,6 +15,9 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 # A background job ignores Ctrl-C, and so would the commands that the tests start and interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# No test may reach the real hosts of weights or datasets. Those of downloads start a server of their own.
+os.environ["UIEBENCH_OFFLINE"] = "1"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
