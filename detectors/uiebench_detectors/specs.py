@@ -42,6 +42,16 @@ def _rcnn(name: str, summary: str, task: Task, *, water_head: bool = False) -> S
 
 
 SPECS = [
+    Spec(
+        "model",
+        "probe",
+        "uiebench_detectors.probe.model:Probe",
+        "A small head on a frozen encoder, by default DINOv2: strong, and cheap enough for folds.",
+        defaults={"size": 224, "steps": 400, "batch_size": 128},
+        tasks=("semantic", "detection"),
+        encoder="uiebench_detectors.probe.encoder:Encoder",
+        task_defaults={"detection": {"size": (448, 336), "steps": 500, "batch_size": 4, "channels": 64}},
+    ),
     _smp("unet", "U-Net (Ronneberger et al., 2015)."),
     _smp("deeplabv3", "DeepLabV3 (Chen et al., 2017)."),
     _smp("deeplabv3plus", "DeepLabV3+ (Chen et al., 2018)."),

@@ -60,6 +60,17 @@ class TorchModel(ABC):
         """A checkpoint with its tensors named as this network names them."""
         return weights
 
+    def inputs(self, train: TrainSplit) -> Callable[[Sequence[Draw], torch.device], Any]:
+        """A function that gives what the network is fed for a batch."""
+        pixels = train.pixels(self.training.size)
+        return lambda batch, device: self._normalised(gather(pixels, batch), device)
+
+    def seen(self, pictures: Sequence[Picture], device: torch.device) -> Any:
+        """What the network is fed for these pictures."""
+        return self._normalised(
+            np.stack([resize(each.read(), self.training.size) for each in pictures]), device
+        )
+
     def fit(self, train: TrainSplit, run: Run) -> None:
         with reproducible(self.training.threads), reusing_memory():
             start = run.start or self.training.weights
@@ -81,17 +92,16 @@ class TorchModel(ABC):
         place(network, device).eval()
         for first in range(0, len(pictures), batch_size):
             batch = pictures[first : first + batch_size]
-            pixels = np.stack([resize(picture.read(), self.training.size) for picture in batch])
             # Left before yielding, so that the caller does not run under these settings.
             with reproducible(self.training.threads), torch.inference_mode():
-                images = self._normalised(pixels, device)
+                images = self.seen(batch, device)
                 predictions = list(self.infer(network, images, [picture.size for picture in batch]))
             yield from predictions
 
     def _optimise(self, network: nn.Module, train: TrainSplit, run: Run) -> None:
         device = resolve_device(self.training.device)
         mixed = device.type == "cuda"
-        pixels, targets = train.pixels(self.training.size), self.targets(train)
+        inputs, targets = self.inputs(train), self.targets(train)
         place(network, device).train()
         optimiser = self._optimiser(network)
         scaler = torch.amp.GradScaler(device.type, enabled=mixed)
@@ -101,7 +111,7 @@ class TorchModel(ABC):
         for step in range(checkpoint.restore(), run.steps):
             seed_torch(run.seed, step)
             batch = draws(run.seed, step, len(train), self.training.batch_size, train.copies)
-            images = self._normalised(gather(pixels, batch), device)
+            images = inputs(batch, device)
             with torch.autocast(device.type, enabled=mixed):
                 loss = self.loss(network, images, targets(batch, device))
             check_finite(loss, step)
