@@ -60,7 +60,7 @@ class TorchModel(ABC):
         """A checkpoint with its tensors named as this network names them."""
         return weights
 
-    def inputs(self, train: TrainSplit) -> Callable[[Sequence[Draw], torch.device], Any]:
+    def training_inputs(self, train: TrainSplit) -> Callable[[Sequence[Draw], torch.device], Any]:
         """A function that gives what the network is fed for a batch."""
         pixels = train.pixels(self.training.size)
         return lambda batch, device: self._normalised(gather(pixels, batch), device)
@@ -101,7 +101,7 @@ class TorchModel(ABC):
     def _optimise(self, network: nn.Module, train: TrainSplit, run: Run) -> None:
         device = resolve_device(self.training.device)
         mixed = device.type == "cuda"
-        inputs, targets = self.inputs(train), self.targets(train)
+        inputs, targets = self.training_inputs(train), self.targets(train)
         place(network, device).train()
         optimiser = self._optimiser(network)
         scaler = torch.amp.GradScaler(device.type, enabled=mixed)
