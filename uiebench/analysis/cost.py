@@ -1,22 +1,35 @@
 """What each enhancer costs, beside what it gains."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import pandas as pd
 
 from uiebench.results.study import RAW
 
-_GAIN = ("model", "protocol", "metric", "delta", "ci_low", "ci_high", "verdict")
-COLUMNS = ("dataset", "enhancer", "milliseconds", "q_index_gain", *_GAIN)
+_ARM = ["dataset", "enhancer"]
+_MEASURED = ["width", "height", "device", "milliseconds", "parameters", "multiply_adds"]
+_GAIN = ["model", "protocol", "metric", "delta", "ci_low", "ci_high", "verdict"]
+COLUMNS = (*_ARM, "milliseconds", "q_index_gain", *_GAIN)
 
 
-def table(quality: pd.DataFrame, leaderboard: pd.DataFrame) -> pd.DataFrame:
-    image, arm = ["dataset", "split", "image"], ["dataset", "enhancer"]
+def table(
+    quality: pd.DataFrame, leaderboard: pd.DataFrame, costs: Sequence[Mapping[str, Any]] = ()
+) -> pd.DataFrame:
     is_raw = quality["enhancer"] == RAW
-    raw = quality[is_raw].set_index(image)["q_index"].rename("raw_q_index")
-    enhanced = quality[~is_raw].astype({"milliseconds": float}).join(raw, on=image)
-    costs = (
-        enhanced.assign(gain=enhanced["q_index"] - enhanced["raw_q_index"])
-        .groupby(arm, sort=False)
-        .agg(milliseconds=("milliseconds", "median"), q_index_gain=("gain", "mean"))
-    )
-    gains = leaderboard[leaderboard["primary"].astype(bool)].set_index(arm)[list(_GAIN)]
-    return costs.reset_index().join(gains, on=arm)
+    if is_raw.all():
+        return pd.DataFrame(columns=list(COLUMNS))
+    image = ["dataset", "split", "image"]
+    paired = quality[~is_raw].merge(quality[is_raw], "left", image, suffixes=("", " of raw"))
+    paired["q_index_gain"] = paired["q_index"].astype(float) - paired["q_index of raw"].astype(float)
+    rows = paired.groupby(_ARM, sort=False, as_index=False)[["q_index_gain"]].mean()
+    if not costs:
+        timed = paired.astype({"milliseconds": float}).groupby(_ARM, as_index=False)[["milliseconds"]]
+        costs = timed.median().to_dict("records")  # type: ignore[assignment]
+    for more in (
+        pd.DataFrame(list(costs), columns=[*_ARM, *_MEASURED]),
+        leaderboard.loc[leaderboard["primary"].astype(bool), [*_ARM, *_GAIN]],
+    ):
+        rows = rows.merge(more, "left", _ARM) if len(more) else rows
+    rows = rows.reindex(columns=list(COLUMNS))
+    return rows.assign(frames_per_second=1000 / rows["milliseconds"].where(rows["milliseconds"] > 0))

@@ -1,9 +1,9 @@
 """Picking an enhancer, or none, from a raw image's quality metrics."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import orjson
@@ -31,6 +31,20 @@ class Selector:
     intercepts: list[float]
     max_side: int | None = None
     """What the study shrank its images to before measuring them."""
+    enhancers: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Each arm as a suite would list it: `use`, and that plugin's options."""
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        try:
+            selector = cls(**orjson.loads(Path(path).read_bytes()))
+            shape = len(selector.features), len(selector.arms)
+            if np.shape(selector.coefficients) != shape:
+                raise ValueError("its coefficients do not fit its features and arms")
+            selector.choose(np.zeros((1, shape[0])))
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(f"{path}: cannot read it as a selector ({error}).") from None
+        return selector
 
     @classmethod
     def fit(
@@ -54,15 +68,17 @@ class Selector:
         scaled = np.nan_to_num((values - self.mean) / self.scale, posinf=0, neginf=0)
         return (scaled @ self.coefficients + self.intercepts).argmax(axis=1)
 
+    def pick(self, images: Iterable[Image]) -> str:
+        """The one arm with the highest mean gain over these raw images."""
+        shrunk = (resize(image, fit_within(size_of(image), self.max_side)) for image in images)
+        values = np.array([[score(image, name) for name in self.features] for image in shrunk])
+        typical = np.where(np.isfinite(values), values, self.mean).mean(axis=0, keepdims=True)
+        return self.arms[self.choose(typical)[0]]
+
 
 def choose_enhancer(selector: Path | str, image: Image) -> str:
     """The name of the arm that a run's saved selector picks for a raw RGB image; `raw` means none.
 
     The image is shrunk as the study's were, and measured with the same metric variants.
     """
-    try:
-        loaded = Selector(**orjson.loads(Path(selector).read_bytes()))
-    except (OSError, ValueError, TypeError) as error:
-        raise InputError(f"{selector}: cannot read it as a selector ({error}).") from None
-    shrunk = resize(image, fit_within(size_of(image), loaded.max_side))
-    return loaded.arms[loaded.choose(np.array([[score(shrunk, name) for name in loaded.features]]))[0]]
+    return Selector.load(selector).pick([image])
