@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from uiebench.cli.arguments import Cache, ExecutorName, SuiteFile, plain_console
+from uiebench.cli.pipes import outliving_the_reader
 
 
 def command(
@@ -27,13 +28,14 @@ def command(
     from uiebench.report.formats.terminal import print_leaderboard
     from uiebench.runner.run import run
 
-    try:
-        results = run(suite, out=out, cache=cache, executor=executor)
-    except KeyboardInterrupt:
-        typer.echo("Stopped. Finished work is kept; run the same command to go on.", err=True)
-        raise typer.Exit(130) from None
-    print_leaderboard(results.folder, console)
-    for job, message in dict.fromkeys((failure.job, failure.message) for failure in results.failures):
-        typer.echo(f"Failed: {job}: {message}", err=True)
-    console.print(f"Report: {results.folder / 'index.html'}", soft_wrap=True)
+    with outliving_the_reader():
+        try:
+            results = run(suite, out=out, cache=cache, executor=executor)
+        except KeyboardInterrupt:
+            typer.echo("Stopped. Finished work is kept; run the same command to go on.", err=True)
+            raise typer.Exit(130) from None
+        print_leaderboard(results.folder, console)
+        for job, message in dict.fromkeys((failure.job, failure.message) for failure in results.failures):
+            typer.echo(f"Failed: {job}: {message}", err=True)
+        console.print(f"Report: {results.folder / 'index.html'}", soft_wrap=True)
     raise typer.Exit(1 if results.failures else 0)

@@ -7,6 +7,7 @@ from uiebench.report.formats import latex, markdown
 from uiebench.report.formats.page import PAGE, write_page
 from uiebench.results.folder import ResultsFolder
 from uiebench.results.output_folder import OutputFolder
+from uiebench.results.study import MANIFEST
 
 _DOCUMENTS = {"leaderboard.md": markdown.document, "leaderboard.tex": latex.document}
 
@@ -14,9 +15,11 @@ _DOCUMENTS = {"leaderboard.md": markdown.document, "leaderboard.tex": latex.docu
 def write_report(out: OutputFolder, workers: int = 1) -> None:
     """Draws from the folder's files alone, and only what has changed."""
     results = ResultsFolder(out.path)
+    figures = [*plots(results), *photos(results)]
+    if not out.owns(MANIFEST):
+        out.adopt([*_DOCUMENTS, PAGE, *(each.file(form) for each in figures for form in ("png", "pdf"))])
     out.check_free([*_DOCUMENTS, PAGE])
     for name, document in _DOCUMENTS.items():
         out.write_bytes(name, document(results).encode())
-    figures = [*plots(results), *photos(results)]
     write_figures(figures, out, workers)
     write_page(results, figures, out)

@@ -8,15 +8,44 @@ from typing import Any, NamedTuple
 
 import orjson
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
-from uiebench.errors import InputError, did_you_mean
+from uiebench.errors import InputError, abbreviated_list, did_you_mean
 from uiebench.results import read_table
 from uiebench.results.study import FORMAT_VERSION, MANIFEST, Verdict
+from uiebench.suite.private import Masking
 
 EXAMPLES = "examples/index.json"
 _MANIFEST_KEYS = ("name", "arms", "metrics", "datasets", "models", "protocols", "seeds", "failures", "notes")
 _ADDED_COLUMNS = {"folds": 0, "trivial": nan, "settle_seeds": nan, "settle_units": nan}
 """What an older leaderboard lacks."""
+_KEY = "dataset model protocol"
+_GAIN = "delta ci_low ci_high"
+_NEEDED = {
+    "leaderboard": (
+        f"{_KEY} enhancer metric verdict narrow_with",
+        f"{_GAIN} mean std seeds primary detectable image_margin paired_seeds units fixed",
+    ),
+    "quality": ("dataset split enhancer image", "q_index"),
+    "tables/quality_summary": ("dataset split enhancer metric variant", "mean std images undefined blank"),
+    "tables/class_counts": ("dataset split class", "images count"),
+    "tables/pairs": (f"{_KEY} metric a b verdict", _GAIN),
+    "tables/per_image": (f"{_KEY} enhancer image", "gain"),
+    "tables/correlation_points": (f"{_KEY} quality_metric enhancer", "quality score"),
+    "tables/correlations": (
+        f"{_KEY} quality_metric level enhancer method",
+        "correlation ci_low ci_high points",
+    ),
+    "tables/gain_by_quality": (f"{_KEY} enhancer verdict", f"{_GAIN} bin q_low q_high q_mean images"),
+    "tables/selective": (
+        f"{_KEY} strategy enhancer file",
+        f"{_GAIN} score delta_vs_single vs_single_low vs_single_high enhanced_share",
+    ),
+    "tables/error_types": (f"{_KEY} enhancer error", "ap_lost std"),
+    "tables/missed_labels": ("dataset image class file", "rank agreement arms seeds found_on_raw"),
+    "tables/cost": (f"{_KEY} enhancer", f"{_GAIN} milliseconds q_index_gain"),
+}
+"""The columns of text and of numbers that the report reads."""
 
 
 class Comparison(NamedTuple):
@@ -38,10 +67,16 @@ def records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
     return frame.to_dict("records")
 
 
+def line_count(path: Path) -> int:
+    return path.read_bytes().count(b"\n")
+
+
 class ResultsFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.manifest = _read_manifest(path)
+        if "suite_yaml" not in self.manifest:  # It was written before manifests were masked.
+            self.manifest = Masking({}).manifest(self.manifest)
         self.arms: list[str] = [arm["name"] for arm in self.manifest["arms"]]
         self.datasets: list[str] = list(self.manifest["datasets"])
         self.fidelity: dict[str, str] = {
@@ -53,8 +88,23 @@ class ResultsFolder:
     def table(self, name: str, **wanted: object) -> pd.DataFrame:
         """The rows of `name`.csv with these values."""
         if name not in self._tables:
-            self._tables[name] = read_table(self.path, f"{name}.csv")
+            self._tables[name] = self._whole_table(name)
         return where(self._tables[name], **wanted)
+
+    def _whole_table(self, name: str) -> pd.DataFrame:
+        path, frame = self.path / f"{name}.csv", read_table(self.path, f"{name}.csv")
+        texts, numbers = map(str.split, _NEEDED.get(name, ("", "")))
+        lines = line_count(path)
+        written = self.manifest.get("table_lines", {}).get(f"{name}.csv", lines)
+        if lacking := [column for column in (*texts, *numbers) if column not in frame]:
+            problem = f"it lacks the columns {abbreviated_list(lacking)}"
+        elif wrong := [each for each in numbers if len(frame) and not is_numeric_dtype(frame[each])]:
+            problem = f"its column {wrong[0]} holds something other than numbers"
+        elif lines != written:
+            problem = f"it has {lines:,} lines, and was written with {written:,}"
+        else:
+            return frame
+        raise InputError(f"{path} is damaged: {problem}. Restore it, or run the suite again.")
 
     def rows(self, name: str, comparison: Comparison, **wanted: object) -> pd.DataFrame:
         return self.table(name, **comparison._asdict(), **wanted)
@@ -97,9 +147,21 @@ class ResultsFolder:
                 kinds.setdefault(metric.partition("/")[0], []).append(metric)
         return kinds
 
-    def quality(self, dataset: str) -> pd.DataFrame:
-        """The dataset's summary over all splits, for the metrics that have a value."""
-        summary = self.table("tables/quality_summary", dataset=dataset, split="all")
+    def tested_split(self, dataset: str) -> str:
+        """The images that verdicts and ties rest on: a split, or `all`."""
+        about = self.manifest["datasets"][dataset]
+        return "all" if about.get("folds") else min(about["images"], key=lambda split: split != "test")
+
+    def tested_images(self, dataset: str) -> pd.DataFrame:
+        """Their rows of quality.csv."""
+        images, split = self.table("quality", dataset=dataset), self.tested_split(dataset)
+        return images if split == "all" else where(images, split=split)
+
+    def quality(self, dataset: str, split: str | None = None) -> pd.DataFrame:
+        """The summary of a split, by default the tested one, for the metrics that have a value."""
+        summary = self.table(
+            "tables/quality_summary", dataset=dataset, split=split or self.tested_split(dataset)
+        )
         return summary[summary["metric"].isin(summary.dropna(subset="mean")["metric"])]
 
     def pairs(self, a: str, b: str | None = None) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from itertools import count
 from pathlib import Path
 
 import orjson
@@ -23,21 +24,24 @@ class OutputFolder:
         self.path = path
         self.touched: set[str] = set()
         """The names that were written, or found up to date, through this object."""
-        self._written: dict[str, list[str]] = {}  # name -> [key of the inputs, digest of the file]
-        if (path / LEDGER).exists():
-            try:
-                self._written = orjson.loads((path / LEDGER).read_bytes())
-            except orjson.JSONDecodeError:
-                raise InputError(
-                    f"{path / LEDGER} is damaged. Remove {path}, or choose another --out."
-                ) from None
+        self._written = _read_ledger(path)  # name -> [key of the inputs, digest of the file]
+
+    def owns(self, name: str) -> bool:
+        return name in self._written
+
+    def is_free(self, name: str) -> bool:
+        return self.owns(name) or not (self.path / name).exists()
+
+    def adopt(self, names: Iterable[str]) -> None:
+        """Takes these files for uiebench's own, in a folder that was copied without its ledger."""
+        self._written = {name: ["", ""] for name in names if _is_inside(self.path, name)} | self._written
 
     def check_free(self, names: Iterable[str]) -> None:
         """Refuses if one of these names is taken by a file of the user's."""
-        if taken := [name for name in names if name not in self._written and (self.path / name).exists()]:
+        if taken := [name for name in names if not self.is_free(name)]:
             raise InputError(
                 f"{self.path} holds {abbreviated_list(taken)}, which uiebench did not write. "
-                "Move it, or choose another --out."
+                "Move it away, or use another folder."
             )
 
     def is_current(self, name: str, key: str) -> bool:
@@ -61,6 +65,18 @@ class OutputFolder:
 
     def write_bytes(self, name: str, content: bytes) -> Path:
         return self.write(name, lambda path: path.write_bytes(content), xxhash.xxh3_64_hexdigest(content))
+
+    def write_editable(self, name: str, content: bytes) -> None:
+        """For a file that users work on: one that was changed is first renamed to `NAME.edited.SUFFIX`."""
+        path, digest = self.path / name, self._digest(name)
+        if self.owns(name) and digest not in {
+            None,
+            self._written[name][1],
+            xxhash.xxh3_64_hexdigest(content),
+        }:
+            spare = (path.with_suffix(f".edited{number or ''}{path.suffix}") for number in count())
+            path.rename(next(each for each in spare if not each.exists()))
+        self.write_bytes(name, content)
 
     def copy_all(self, sources: Mapping[str, Path]) -> None:
         """Copies files in under these names. They are claimed all at once, as there may be thousands."""
@@ -90,3 +106,21 @@ class OutputFolder:
 
     def _save(self) -> None:
         write_atomically(self.path / LEDGER, orjson.dumps(self._written))
+
+
+def _read_ledger(folder: Path) -> dict[str, list[str]]:
+    """A folder from elsewhere may name any file, and is believed only about those inside it."""
+    path = folder / LEDGER
+    try:
+        rows = orjson.loads(path.read_bytes()) if path.exists() else {}
+        return {name: [key, digest] for name, (key, digest) in rows.items() if _is_inside(folder, name)}
+    except (AttributeError, TypeError, ValueError):
+        raise InputError(
+            f"{path} is damaged. Delete it: `report` needs none, and `run` can write to another folder."
+        ) from None
+
+
+def _is_inside(folder: Path, name: str) -> bool:
+    # The last part may be a link, since replacing or removing a link leaves its target alone.
+    path = folder / name
+    return path.name != ".." and path.parent.resolve().is_relative_to(folder.resolve())

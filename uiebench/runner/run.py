@@ -1,9 +1,11 @@
 """A whole study: from a suite file to a results folder."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from rich.console import Console
@@ -21,6 +23,7 @@ from uiebench.runner.precision import run_to_precision
 from uiebench.runner.session import Session, open_session
 from uiebench.runner.steps.datasets import load_datasets
 from uiebench.suite.reader import load_suite
+from uiebench.suite.rerun import Rerun
 
 
 @dataclass(frozen=True)
@@ -48,40 +51,46 @@ class Results:
 
 
 def run(
-    suite: Path | str,
+    suite: Path | str | Mapping[str, Any],
     *,
     out: Path | str | None = None,
     cache: Path | str | None = None,
     executor: str | None = None,
     console: Console | None = None,
 ) -> Results:
-    """Runs a suite file. Results go to `out`, by default `reports/<name>`, and the store is `cache`.
+    """Runs a suite: a file, or a dict with the same keys whose paths start from the working folder.
 
+    Results go to `out`, by default `reports/<name>`, and the store is `cache`.
     A failed job is listed in `failures` and the rest go on; a wrong suite or input raises `InputError`.
     """
     loaded = load_suite(suite, executor=executor)
     folder = OutputFolder(Path(out) if out else Path("reports", folder_name(loaded.name)))
     _check_writable(folder)
     with open_session(loaded, cache, console) as session:
-        study, described, key = session.wait_for(_study(session, folder))
+        rerun = Rerun(loaded, folder.path, session.store.root, session.keys.content)
+        study, described, key = session.wait_for(_study(session, folder, rerun))
         if not is_published(folder, key):
-            publish(study, described, folder, key)
+            publish(study, described, rerun.files, folder, key)
         return Results(folder.path, study.failures, tuple(dict.fromkeys(session.computed)))
 
 
-def compute(suite: Path | str, *, cache: Path | str | None = None) -> Study:
+def compute(suite: Path | str | Mapping[str, Any], *, cache: Path | str | None = None) -> Study:
     """Runs a suite's jobs and writes no results: for analyses of your own."""
     with open_session(load_suite(suite), cache) as session:
-        return session.wait_for(_study(session, None))[0]
+        return session.wait_for(_study(session, None, None))[0]
 
 
-async def _study(session: Session, out: OutputFolder | None) -> tuple[Study, dict[str, object], str]:
+async def _study(
+    session: Session, out: OutputFolder | None, rerun: Rerun | None
+) -> tuple[Study, dict[str, object], str]:
     plan, finished = await run_to_precision(session, await load_datasets(session))
 
     def describe() -> tuple[Study, dict[str, object], str]:
         study = collect(session, plan, finished)
-        described = manifest(session, plan, finished, study)
-        return study, described, study_key(session, study, described, finished)
+        if rerun is None:
+            return study, {}, ""
+        described = manifest(session, plan, finished, study, rerun)
+        return study, described, study_key(session, study, [described, rerun.files], finished)
 
     study, described, key = describe()
     has_gaps = any(None in pictures for pictures in study.pictures.values())

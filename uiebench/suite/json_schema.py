@@ -9,6 +9,7 @@ from uiebench.spec import KINDS, Spec
 from uiebench.suite.schema import EXECUTORS, SuiteFile
 
 _SIDE_OR_PAIR = {"anyOf": [{"type": "integer"}, {"type": "array", "items": {"type": "integer"}}]}
+_SWEEP = {"description": "An option, and a value for each arm.", "type": "object", "maxProperties": 1}
 
 
 def suite_schema() -> dict[str, Any]:
@@ -41,9 +42,13 @@ def _schema_of(model: type[Options], definitions: dict[str, Any]) -> dict[str, A
 def _options(spec: Spec, definitions: dict[str, Any]) -> dict[str, Any]:
     schema = _schema_of(options_model(spec), definitions)
     schema["properties"] |= {"use": {}, "name": {}}
+    if spec.kind == "enhancer":
+        schema["properties"].setdefault("sweep", _SWEEP)
     if spec.trainer:
         schema["properties"]["train"] = _schema_of(options_model(spec, of_trainer=True), definitions)
     schema["required"] = [name for name in schema.get("required", ()) if name not in spec.defaults]
+    if spec.kind == "enhancer" and schema["required"]:
+        schema["anyOf"] = [{"required": schema.pop("required")}, {"required": ["sweep"]}]
     return schema
 
 

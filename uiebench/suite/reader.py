@@ -1,17 +1,29 @@
 """suite.yaml -> a validated Suite. A mistake is reported with its line, before any work."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+import xxhash
+
 from uiebench.errors import InputError, did_you_mean
 from uiebench.options import QIndexVariant
 from uiebench.plugins import registry
-from uiebench.plugins.configuring import ConfiguredPlugin, Location, OptionError, configure, validate
+from uiebench.plugins.configuring import (
+    ConfiguredPlugin,
+    Location,
+    OptionError,
+    configure,
+    expand_path,
+    options_model,
+    validate,
+)
 from uiebench.plugins.local import LocalPlugins, load_plugins
 from uiebench.spec import Kind
+from uiebench.suite import sweep
 from uiebench.suite.schema import EXECUTORS, ExecutorOptions, ProtocolName, SuiteFile
 from uiebench.suite.yaml_lines import YamlFile
 
@@ -27,8 +39,18 @@ class Unavailable:
 
 
 @dataclass(frozen=True)
+class Written:
+    """An entry as the user wrote it, and what it came to: several plugins, if it is a sweep."""
+
+    kind: Kind
+    options: Mapping[str, Any]
+    entries: tuple[ConfiguredPlugin, ...]
+
+
+@dataclass(frozen=True)
 class Suite:
     path: Path
+    """Paths start from its folder. A suite that came as a mapping has no such file."""
     name: str
     datasets: tuple[ConfiguredPlugin, ...]
     enhancers: tuple[ConfiguredPlugin, ...]
@@ -41,15 +63,42 @@ class Suite:
     precision: float | None
     max_seeds: int
     worthwhile: float
+    cost_at: tuple[int, int] | None
     executor: ExecutorOptions
     cache_limit: int | None
     plugins: LocalPlugins
     unavailable: tuple[Unavailable, ...]
+    sweeps: tuple[sweep.Sweep, ...]
+    document: Mapping[str, Any]
+    """The keys as the user wrote them."""
+    written: tuple[Written, ...]
+    plugin_files: tuple[Path, ...]
 
 
-def load_suite(path: Path | str, *, executor: str | None = None) -> Suite:
-    """`executor` names one to use in place of the suite's."""
-    document = YamlFile(Path(path))
+class _Given:
+    """A suite from Python, which has keys where a file has lines."""
+
+    def __init__(self, value: Mapping[str, Any]) -> None:
+        self.path, self.value = Path("suite.yaml"), _as_in_yaml(value)
+
+    def error(self, location: Location, message: object) -> InputError:
+        return InputError(f"suite{''.join(f'[{step!r}]' for step in location[:3])}: {message}")
+
+    def text(self, location: Location) -> None:
+        return None
+
+
+def _as_in_yaml(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _as_in_yaml(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | range):
+        return list(map(_as_in_yaml, value))
+    return str(value) if isinstance(value, Path) else value
+
+
+def load_suite(path: Path | str | Mapping[str, Any], *, executor: str | None = None) -> Suite:
+    """From a file, or a mapping with the same keys. `executor` names one to use in place of the suite's."""
+    document = _Given(path) if isinstance(path, Mapping) else YamlFile(Path(path))
     if not isinstance(document.value, dict):
         raise document.error(
             (), "a suite is a mapping with `datasets`, `enhancers` and so on. See `uiebench init`."
@@ -61,12 +110,16 @@ def load_suite(path: Path | str, *, executor: str | None = None) -> Suite:
 
 
 class _Reader:
-    def __init__(self, document: YamlFile) -> None:
+    def __init__(self, document: YamlFile | _Given) -> None:
         self.document = document
         self.base = document.path.absolute().parent
-        self.keys = validate(SuiteFile, self._named_as_typed(document.value, ()), self.base)
+        self.typed = self._named_as_typed(document.value, ())
+        self.keys = validate(SuiteFile, self.typed, self.base)
+        self._check_hashes()
         self.plugins = load_plugins(list(dict.fromkeys(self.keys["plugins"])))
         self.unavailable: list[Unavailable] = []
+        self.sweeps: list[sweep.Sweep] = []
+        self.written: list[Written] = []
 
     def suite(self, executor: str | None) -> Suite:
         enhancers = [entry for entry in self._entries("enhancer") if entry.name != registry.RAW_SPEC.name]
@@ -79,12 +132,30 @@ class _Reader:
             q_index=self.keys["q_index"],
             models=self._entries("model"),
             protocols=tuple(dict.fromkeys(self.keys["protocol"])),
-            **{key: self.keys[key] for key in ("seeds", "precision", "max_seeds", "worthwhile")},
+            **{key: self.keys[key] for key in ("seeds", "precision", "max_seeds", "worthwhile", "cost_at")},
             executor=self._executor(executor),
             cache_limit=self.keys["cache_limit"],
             plugins=self.plugins,
             unavailable=tuple(self.unavailable),
+            sweeps=tuple(self.sweeps),
+            document=self.typed,
+            written=tuple(self.written),
+            plugin_files=tuple(dict.fromkeys(self.keys["plugins"])),
         )
+
+    def _check_hashes(self) -> None:
+        for name, wanted in self.keys["hashes"].items():
+            try:
+                with expand_path(name, self.base).open("rb") as file:
+                    found = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+            except (InputError, OSError) as error:
+                raise OptionError(f"`hashes`: {error}", ("hashes", name)) from None
+            if found != wanted:
+                raise OptionError(
+                    f"{name} is not the file that this suite was first run with. Restore that file, or "
+                    "remove its entry from `hashes`.",
+                    ("hashes", name),
+                )
 
     def _named_as_typed(self, mapping: Mapping[str, Any], location: Location) -> dict[str, Any]:
         texts = ("name", "prefix", "suffix")
@@ -96,15 +167,16 @@ class _Reader:
         for index, given in enumerate(self.keys[f"{kind}s"]):
             location = (f"{kind}s", index)
             try:
-                entry = self._entry(kind, given, location)
-                if entry and entries.setdefault(entry.name, entry) is not entry:
-                    raise InputError(f"two {kind}s are named '{entry.name}'. Give one another `name`.")
+                options = self._named_as_typed(given, location) if isinstance(given, dict) else {"use": given}
+                self.written.append(Written(kind, options, self._configured(kind, dict(options))))
+                for entry in self.written[-1].entries:
+                    if entries.setdefault(entry.name, entry) is not entry:
+                        raise InputError(f"two {kind}s are named '{entry.name}'. Give one another `name`.")
             except InputError as error:
                 raise OptionError(str(error), (*location, *getattr(error, "location", ()))) from None
         return tuple(entries.values())
 
-    def _entry(self, kind: Kind, given: object, location: Location) -> ConfiguredPlugin | None:
-        options = self._named_as_typed(given, location) if isinstance(given, dict) else {"use": given}
+    def _configured(self, kind: Kind, options: dict[str, Any]) -> tuple[ConfiguredPlugin, ...]:
         use, name = options.pop("use", None), options.pop("name", None)
         if not isinstance(use, str):
             raise InputError(
@@ -128,8 +200,12 @@ class _Reader:
             if kind == "dataset" or not (self.plugins.errors or (registry.installed()[1] and not misspelt)):
                 raise
             self.unavailable.append(Unavailable(kind, name))
-            return None
-        return configure(spec, options, name=name, base=self.base)
+            return ()
+        arms = {name: options}
+        if kind == "enhancer" and sweep.KEY in options and sweep.KEY not in options_model(spec).model_fields:
+            swept, arms = sweep.expand(name, options)
+            self.sweeps.append(swept)
+        return tuple(configure(spec, each, name=arm, base=self.base) for arm, each in arms.items())
 
     def _executor(self, chosen: str | None) -> ExecutorOptions:
         given = self.keys["executor"]

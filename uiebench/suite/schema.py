@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BeforeValidator, ByteSize, Field
 
-from uiebench.options import Count, Options, Positive, QIndexVariant
+from uiebench.options import Count, InputSize, Options, Positive, QIndexVariant
 
 ProtocolName: TypeAlias = Literal["retrain", "frozen", "finetune", "mixed"]
 
@@ -85,6 +85,14 @@ class SuiteFile(Options):
     )
     executor: Annotated[dict[str, Any], BeforeValidator(_spelt_out)] = Field(
         {"use": "local"}, description="Where jobs run: `local`, `ray` or `slurm`, or `{use: ..., options}`."
+    )
+    cost_at: InputSize | None = Field(
+        None,
+        description="The [width, height] at which enhancers are timed. By default, the originals' median.",
+    )
+    hashes: dict[str, str] = Field(
+        {},
+        description="Files, and the XXH128 hash that each must have. A run lists its weights here.",
     )
     cache_limit: ByteSize | None = Field(
         None, description="Such as `50 GB`. Above it, finished arms' pixels go."

@@ -16,15 +16,22 @@ from uiebench.runner.output.collect import options_of
 from uiebench.runner.plan import Plan
 from uiebench.runner.session import Session
 from uiebench.runner.steps.training import Fit
+from uiebench.suite.rerun import Rerun
+
+_OUR_PACKAGES = ("uiebench.", "uiebench_enhancers.", "uiebench_detectors.")
 
 
-def manifest(session: Session, plan: Plan, finished: Finished, study: Study) -> dict[str, Any]:
+def manifest(session: Session, plan: Plan, finished: Finished, study: Study, rerun: Rerun) -> dict[str, Any]:
+    return rerun.masking.manifest(_described(session, plan, finished, study)) | {"suite_yaml": rerun.text}
+
+
+def _described(session: Session, plan: Plan, finished: Finished, study: Study) -> dict[str, Any]:
     suite = session.suite
+    entries = (*suite.datasets, *suite.enhancers, *suite.metrics, *suite.models)
     as_run = {part.fit.entry.name: part.fit.entry for each in finished.evaluations for part in each.parts}
     return {
         "format_version": FORMAT_VERSION,
         "name": suite.name,
-        "suite_file": suite.path.name,
         "suite": {
             "name": suite.name,
             **{
@@ -33,11 +40,21 @@ def manifest(session: Session, plan: Plan, finished: Finished, study: Study) -> 
             },
             "q_index": suite.q_index,
             "protocol": suite.protocols,
-            **{key: getattr(suite, key) for key in ("seeds", "precision", "max_seeds", "worthwhile")},
+            **{
+                key: getattr(suite, key)
+                for key in ("seeds", "precision", "max_seeds", "worthwhile", "cost_at")
+            },
             "executor": suite.executor.model_dump(),
             "cache_limit": suite.cache_limit and int(suite.cache_limit),
         },
         "arms": [asdict(arm) for arm in study.arms],
+        "sweeps": [asdict(each) for each in suite.sweeps],
+        "extras": sorted({entry.spec.extra for entry in entries if entry.spec.extra}),
+        "outside_plugins": {
+            f"{entry.spec.kind} {entry.spec.name}": entry.spec.summary
+            for entry in entries
+            if not str(entry.spec.code).startswith(_OUR_PACKAGES)
+        },
         "metrics": study.metrics,
         "lower_is_better": sorted(study.lower_is_better),
         "datasets": {

@@ -1,0 +1,167 @@
+"""A suite as its results carry it: it reruns the study from there, and holds no absolute path."""
+
+import io
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path, PurePath
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from uiebench.options import Options
+from uiebench.plugins import registry
+from uiebench.plugins.configuring import expand_path
+from uiebench.spec import KINDS
+from uiebench.suite import sweep
+from uiebench.suite.private import ELSEWHERE, HIDDEN, Masking
+from uiebench.suite.reader import Suite, Written
+
+FOLDER = "suite-files"
+"""In the results, for the copies of local plugins."""
+_BASE = "SUITE_FOLDER"
+_Keys = tuple[str, ...]
+
+
+class Rerun:
+    def __init__(self, suite: Suite, out: Path, store: Path, digest: Callable[[Path], str]) -> None:
+        self._suite, self._digest = suite, digest
+        self._base, self._out = suite.path.parent.resolve(), out.resolve()
+        self._names = {str(store.resolve()): ".uiebench", str(suite.path.parent): ".", str(self._base): "."}
+        self._to_set: dict[str, str] = {}
+        self._hashes: dict[str, str] = {}
+        self.files: dict[str, bytes] = {}
+        """The local plugins, by their names in the results."""
+        document = {"name": suite.name, **suite.document, "plugins": self._copy_plugins()}
+        for kind in KINDS:
+            document[f"{kind}s"] = [self._entry(each) for each in suite.written if each.kind == kind]
+        self.masking = Masking(self._names)
+        document |= {"name": suite.name, "hashes": self._hashes}
+        # Only `metrics` is not empty by default.
+        self.text = self._yaml({key: value for key, value in document.items() if value or key == "metrics"})
+
+    def _copy_plugins(self) -> list[str]:
+        plugins = self._suite.plugin_files
+        folders = list(dict.fromkeys(path.parent for path in plugins))
+
+        def copied(path: Path, folder: Path) -> str:
+            number = f"{folders.index(folder) + 1}/" if len(folders) > 1 else ""
+            return f"{FOLDER}/{number}{path.relative_to(folder).as_posix()}"
+
+        for source in self._suite.plugins.sources.values():
+            for folder in filter(source.path.is_relative_to, folders):
+                self.files[copied(source.path, folder)] = source.text
+        return [copied(path, path.parent) for path in plugins]
+
+    def _entry(self, written: Written) -> Any:
+        paths: set[_Keys] = set()
+        options = dict(written.options)
+        swept = (
+            {str(key).partition(".")[0] for key in options[sweep.KEY]} if len(written.entries) > 1 else set()
+        )
+        for entry in written.entries:
+            filled = {**dict(entry.common or {}), **entry.options} | (
+                {"train": entry.train} if entry.train else {}
+            )
+            paths |= set(_keys_of_paths(filled, ()))
+            paths |= {("path",)} if entry.spec is registry.PREDICTIONS else set()
+            # A default such as `directory: .` means the folder of the first suite.
+            for key in entry.spec.defaults.keys() - options.keys() - swept:
+                options |= {key: entry.spec.defaults[key]} if (key,) in paths else {}
+            for name, value in (entry.options.get("env") or {}).items():
+                self._names.setdefault(str(value), HIDDEN)
+                self._to_set[name] = f"as in the `env` of {entry.name}"
+        options.pop("env", None)  # A program inherits what is set.
+        if "env" in swept:
+            options[sweep.KEY] = {"env": HIDDEN}
+        moved = self._moved(options, (), paths, written)
+        return moved if len(moved) > 1 else moved["use"]
+
+    def _moved(self, value: Any, keys: _Keys, paths: set[_Keys], written: Written) -> Any:
+        if isinstance(value, Mapping):
+            return {
+                key: self._moved(each, _deeper(keys, str(key)), paths, written) for key, each in value.items()
+            }
+        if isinstance(value, list):
+            return [self._moved(each, keys, paths, written) for each in value]
+        if not isinstance(value, str):
+            return value
+        for name in re.findall(r"\$\{(\w+)\}", value):
+            self._to_set[name] = "as in the first suite"
+            self._names.setdefault(os.environ.get(name, ""), f"${{{name}}}")
+        return self._path(value, keys, written) if keys in paths and not value.startswith("hf:") else value
+
+    def _path(self, typed: str, keys: _Keys, written: Written) -> str:
+        path = expand_path(typed, self._base)
+        owner = written.options.get("name") or written.options["use"]
+        shown = self._without_root(
+            typed, path, f"the folder for the `{keys[-1]}` of {owner}", f"{owner}_{'_'.join(keys)}"
+        )
+        self._names.setdefault(str(path), shown)
+        if not shown.startswith(("~", "${")):
+            if self._out.is_relative_to(self._base):
+                start = "../" * len(self._out.relative_to(self._base).parts)
+            else:
+                start, self._to_set[_BASE] = f"${{{_BASE}}}/", "the folder of the first suite"
+            shown = PurePath(start + shown).as_posix()
+        if written.kind != "dataset" and path.is_file():
+            self._hashes[shown] = self._digest(path)
+        elif keys[-1] == "weights":
+            files = (each for each in sorted(path.glob("[!.]*")) if each.is_file())
+            self._hashes |= {f"{shown}/{each.name}": self._digest(each) for each in files}
+        return shown
+
+    def _without_root(self, typed: str, path: Path, meaning: str, wanted_name: str) -> str:
+        if not PurePath(typed).is_absolute():
+            return typed
+        for folder, start in ((self._base, ""), (Path.home().resolve(), "~/")):
+            if path.is_relative_to(folder) and folder != folder.parent:
+                return start + path.relative_to(folder).as_posix()
+        # A file's name stays in the suite, and so does a template from its first `{enhancer}` on.
+        folder = next(each for each in (path, *path.parents) if "{" not in str(each) and not each.is_file())
+        name = re.sub(r"\W+|^(?=\d)", "_", wanted_name, flags=re.ASCII).upper()
+        while name in self._to_set:
+            name += "_2"
+        self._to_set[name] = meaning
+        self._names.setdefault(str(folder), f"${{{name}}}")
+        return PurePath(f"${{{name}}}", path.relative_to(folder)).as_posix()
+
+    def _yaml(self, document: dict[str, Any]) -> str:
+        yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+        yaml.representer.sort_base_mapping_type_on_output = False
+        yaml.representer.add_representer(None, lambda self, value: self.represent_data(_plain(value)))
+        yaml.indent(mapping=2, sequence=4, offset=2)
+        yaml.width = 110
+        # Of the values only paths are masked, since any other text may decide a result.
+        paths = Masking(
+            {private: name for private, name in self._names.items() if PurePath(private).is_absolute()}
+        )
+        yaml.dump(paths.options(document), text)
+        notes = ["Reruns this study: uiebench run THIS_FILE"]
+        if self._to_set:
+            notes += ["First set these environment variables:"]
+            notes += [f"  {name}: {meaning}" for name, meaning in self._to_set.items()]
+        if f"{ELSEWHERE}/" in text.getvalue():
+            notes += [f"Complete each path that starts with {ELSEWHERE}/"]
+        return "".join(f"# {' '.join(note.splitlines())}\n" for note in notes) + text.getvalue()
+
+
+def _plain(value: Any) -> Any:
+    """A value that came in a dict from Python, such as an array."""
+    return value.tolist() if hasattr(value, "tolist") else f"<{type(value).__name__}>"
+
+
+def _deeper(keys: _Keys, key: str) -> _Keys:
+    return keys if (keys, key) == ((), sweep.KEY) else (*keys, *key.split("."))
+
+
+def _keys_of_paths(value: Any, keys: _Keys) -> Iterator[_Keys]:
+    """The keys that lead to each path, and their beginnings, since a mapping may be written as one path."""
+    if isinstance(value, Path):
+        yield from (keys[:length] for length in range(1, len(keys) + 1))
+    elif isinstance(value, Mapping | Options):
+        for key, each in dict(value).items():
+            yield from _keys_of_paths(each, _deeper(keys, str(key)))
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from _keys_of_paths(each, keys)
