@@ -67,8 +67,13 @@ class Checkout(MetaPathFinder):
             sys.modules.update(others)
 
     def make(self, network: str, arguments: Mapping[str, Any]) -> Any:
-        """Calls a class or a function as a script in the checkout would: from there, with no options."""
-        module_name, attribute = _located(network, self.root)
+        with self.imported("network", network) as maker:
+            return maker(**arguments)
+
+    @contextmanager
+    def imported(self, option: str, code: str) -> Iterator[Any]:
+        """A class or a function, to call as a script in the checkout would: from there, with no options."""
+        module_name, attribute = _located(option, code, self.root)
         invalidate_caches()
         argv, sys.argv = sys.argv, sys.argv[:1]
         try:
@@ -79,7 +84,7 @@ class Checkout(MetaPathFinder):
                     raise InputError(
                         f"{module_name} has no class '{attribute}'. {did_you_mean(attribute, known)}"
                     )
-                return maker(**arguments)
+                yield maker
         finally:
             sys.argv = argv
 
@@ -90,18 +95,18 @@ def _is_package(folder: Path) -> bool:
     return (folder / "__init__.py").is_file() or not PathFinder.find_spec(folder.name, libraries)
 
 
-def _located(network: str, root: Path) -> tuple[str, str]:
+def _located(option: str, code: str, root: Path) -> tuple[str, str]:
     """`models/unet.py:UNet` and `models.unet:UNet` are the same."""
-    place, _, attribute = network.rpartition(":")
+    place, _, attribute = code.rpartition(":")
     parts = place.removeprefix("./").removesuffix(".py").replace("/", ".").split(".")
     if not (attribute.isidentifier() and all(parts)):
         raise InputError(
-            f"`network` is '{network}'. Write it as models/unet.py:UNet, with the path from `checkout`."
+            f"`{option}` is '{code}'. Write it as models/unet.py:UNet, with the path from `checkout`."
         )
     stem = root.joinpath(*parts)
     if not (stem.with_suffix(".py").is_file() or (stem / "__init__.py").is_file()):
         raise InputError(
-            f"{stem}.py does not exist. `network` names a file below `checkout`, which is {root}."
+            f"{stem}.py does not exist. `{option}` names a file below `checkout`, which is {root}."
         )
     if parts[0] in _NEVER_REPLACED:
         raise InputError(
@@ -113,7 +118,9 @@ def _located(network: str, root: Path) -> tuple[str, str]:
 def uses(options: Mapping[str, Any]) -> Uses:
     root = options["checkout"]
     scripts = Scripts(root)
-    scripts.add_module(_located(options["network"], root)[0])
+    scripts.add_module(_located("network", options["network"], root)[0])
+    if ":" in options.get("loss", ""):
+        scripts.add_module(_located("loss", options["loss"], root)[0])
     for text in _texts(options["arguments"]):
         scripts.add_argument(text)
     files = scripts.files()

@@ -30,6 +30,7 @@ SPECS = [
         "A torch network from your own checkout.",
         defaults={"checkout": _BESIDE_THE_SUITE},
         uses=f"{_HERE}.checkout:uses",
+        trainer=f"{_HERE}.torch_training:fit",
     ),
     OutsideSpec(
         "enhancer",

@@ -68,20 +68,20 @@ class Fit:
     def key(self) -> str:
         sources, trainer = self.session.sources, self.entry.spec.trainer
         code = (
-            sources.of(trainer)
+            sources.of_entry(_trainer_of(self.entry))
             if trainer
             else [sources.of_entry(self.entry), _further_inputs(self.entry), self.features[0].encoder_key]
         )
-        settings = (
-            self._settings
-            if trainer
-            else self._settings | {"epochs": None, "steps": self.steps, "task": None}
-        )
+        settings = None if trainer else self._settings | {"epochs": None, "steps": self.steps, "task": None}
         learnt_from = (
             (self._pixel_keys, self._label_key) if self.learns else self.data.for_task(self.task).classes
         )
         # A trainer pairs references with images by name, and records the originals' hashes.
-        named = [item.name for item in self.images.of(self.data.items)] if trainer else None
+        named = (
+            [(each.name, each.reference_digest) for each in self.images.of(self.data.items)]
+            if trainer
+            else None
+        )
         return self.session.keys.of(
             code, settings, self.task, learnt_from, named, self.seed, self.start and self.start.key
         )
@@ -119,6 +119,11 @@ class Fit:
             copies,
             tuple(each for features in self.features for each in features.of(self.images)),
         )
+        if self.entry.spec.trainer:
+            pairs = zip(split.records, self.images.of(self.data.records), strict=True)
+            split = replace(
+                split, records=tuple(replace(ours, reference=its.reference) for ours, its in pairs)
+            )
         if self.fold:
             labels, pixels = (
                 self._arrays(self.data.everything.label_key(self.task)),
@@ -149,6 +154,12 @@ class Fit:
     def with_weights(self) -> ConfiguredPlugin:
         """The enhancer as it is once trained."""
         return replace(self.entry, options={**self.entry.options, "weights": self.weights}, train=None)
+
+
+def _trainer_of(entry: ConfiguredPlugin) -> ConfiguredPlugin:
+    """As a plugin of its own, so that its key follows outside code as the enhancer's does."""
+    spec = replace(entry.spec, code=entry.spec.trainer or entry.spec.code, fixed={})
+    return replace(entry, spec=spec, options=entry.train or {})
 
 
 def _further_inputs(entry: ConfiguredPlugin) -> list[Path | str]:
