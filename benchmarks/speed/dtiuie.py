@@ -27,8 +27,7 @@ from uiebench.training.torch_support import exact_inference, reproducible, resol
 from uiebench_enhancers.dtiuie.architecture import PRESETS, Architecture
 from uiebench_enhancers.dtiuie.enhancer import DtiUie
 from uiebench_enhancers.dtiuie.network import Network
-from uiebench_enhancers.dtiuie.pairs import Batch
-from uiebench_enhancers.dtiuie.stages import Recipe, Stages
+from uiebench_enhancers.dtiuie.stages import Batch, Recipe, Stages
 from uiebench_enhancers.dtiuie.storage import load_network, save_network
 
 SIZE = (256, 256)

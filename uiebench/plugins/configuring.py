@@ -102,9 +102,12 @@ def configure(
     if spec.trainer and "train" in given:
         if given.get("weights") is not None:
             raise OptionError(f"{spec.name}: give `weights` or `train`, not both.", ("train",))
-        train = validate(options_model(spec, of_trainer=True), given.pop("train") or {}, base, ("train",))
+        train = _trainer_options(spec, given, base)
+        del given["train"]
     if spec.weights_source and train is None and given.get("weights") is None:
         raise OptionError(f"{spec.name} needs `weights`. {spec.weights_source}", ())
+    if spec.trainer and train is None and "weights" not in given and _needs_weights(spec):
+        raise OptionError(f"{spec.name}: the option 'weights' is missing. Give it, or `train`.", ())
     defaults = dict(spec.defaults)
     if given.keys() & {"epochs", "steps"}:
         defaults = {key: value for key, value in defaults.items() if key not in {"epochs", "steps"}}
@@ -119,6 +122,29 @@ def configure(
         train,
         frozenset(given),
     )
+
+
+def _needs_weights(spec: Spec) -> bool:
+    weights = keyword_options(spec.code).get("weights")
+    return weights is not None and weights.default is weights.empty
+
+
+def _trainer_options(spec: Spec, given: Mapping[str, Any], base: Path) -> dict[str, Any]:
+    """Those under `train`, over the enhancer's own of the same names, such as a network's width."""
+    model, own = options_model(spec, of_trainer=True), given["train"] or {}
+    if not isinstance(own, Mapping):
+        raise OptionError(
+            f"{spec.name}: `train` is a mapping of options, such as {{epochs: 20}}.", ("train",)
+        )
+    enhancers = validate(
+        options_model(spec), {**spec.defaults, **{key: given[key] for key in given if key != "train"}}, base
+    )
+    shared = {
+        key: value
+        for key, value in enhancers.items()
+        if key in model.model_fields and (key in given or key in spec.defaults) and value is not None
+    }
+    return validate(model, {**shared, **own}, base, ("train",))
 
 
 def validate(model: type[Options], given: object, base: Path, within: Location = ()) -> dict[str, Any]:

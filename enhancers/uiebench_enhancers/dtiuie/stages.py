@@ -1,10 +1,9 @@
 """One training step: the three stages of section IV-F, in turn, on one batch."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import torch
 import torch.nn.functional as F
@@ -14,15 +13,20 @@ from uiebench.data import IGNORE
 from uiebench.training.torch_support import Stateful
 from uiebench_enhancers.dtiuie.architecture import PRESETS, Architecture
 from uiebench_enhancers.dtiuie.network import Network
-from uiebench_enhancers.dtiuie.pairs import Batch
 from uiebench_enhancers.dtiuie.task_network import TaskNetwork
 from uiebench_enhancers.learned.convolution import accelerate
+from uiebench_enhancers.training.loop import cosine_share
 
 Mixing: TypeAlias = int | Literal["pixel", "none"]
 
 _PIXEL_LOSSES = {"l1": F.l1_loss, "mse": F.mse_loss}
-_FINAL_RATE_SHARE = 0.01
 _LARGEST_GRADIENT = 1.0
+
+
+class Batch(NamedTuple):
+    raw: Tensor
+    reference: Tensor
+    mask: Tensor
 
 
 @dataclass(frozen=True)
@@ -139,11 +143,6 @@ def _frozen(network: nn.Module | None) -> Iterator[None]:
     yield
     if network is not None:
         network.train().requires_grad_(True)
-
-
-def cosine_share(step: int, steps: int) -> float:
-    """The share of the first learning rate that is left at this step."""
-    return _FINAL_RATE_SHARE + (1 - _FINAL_RATE_SHARE) * (1 + math.cos(math.pi * step / steps)) / 2
 
 
 def mix(enhanced: Tensor, reference: Tensor, cells: int | Literal["pixel"]) -> Tensor:

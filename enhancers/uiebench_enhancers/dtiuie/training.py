@@ -1,25 +1,31 @@
 """The trainer behind `uiebench train dti-uie`, and behind `train:` in a suite."""
 
 import json
-import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import Literal
 
 import torch
 
-from uiebench.errors import InputError
+from uiebench.errors import InputError, abbreviated_list
 from uiebench.options import Count, Device, Fraction, InputSize, Positive
 from uiebench.plugins import Run, TrainSplit
 from uiebench.training.batch_order import draws
-from uiebench.training.torch_support import Checkpoint, reproducible, resolve_device, seed_torch
+from uiebench.training.torch_support import reproducible, resolve_device, seed_torch
 from uiebench_enhancers.dtiuie.architecture import PRESETS, STRIDE, Architecture
-from uiebench_enhancers.dtiuie.history import Losses, write_samples
-from uiebench_enhancers.dtiuie.pairs import Pairs
-from uiebench_enhancers.dtiuie.stages import Recipe, Stages
+from uiebench_enhancers.dtiuie.stages import Batch, Recipe, Stages
 from uiebench_enhancers.dtiuie.storage import save_network
+from uiebench_enhancers.dtiuie.tensors import to_bytes, to_tensor
+from uiebench_enhancers.training.history import Losses, write_samples
+from uiebench_enhancers.training.loop import count_steps, take_steps
+from uiebench_enhancers.training.pairs import read_pairs
 
-_SAMPLES = 8
+_CURVES = {
+    "prior": "Stage 1: prior network",
+    "pixel": "Stage 2: pixel loss",
+    "tdp": "Stage 2: TDP loss",
+    "task": "Stage 3: task network",
+}
 
 
 def fit(
@@ -80,8 +86,7 @@ def fit(
     """
     defaults, where = PRESETS[preset], resolve_device(device)
     size = size or (defaults.side, defaults.side)
-    if epochs is not None and steps is not None:
-        raise InputError("dti-uie: give `epochs` or `steps`, not both.")
+    steps = count_steps(epochs, steps, defaults.epochs, len(train) / batch_size)
     if any(side % STRIDE or side == STRIDE for side in size):
         raise InputError(
             f"dti-uie: `size` is {size[0]}x{size[1]}, but sides must be multiples of 32, from 64."
@@ -90,7 +95,12 @@ def fit(
         raise InputError("dti-uie: `frb` and `deb` cannot both be off.")
     if merge_task_networks and not (frb and ta_ctb and tdp == "trained"):
         raise InputError("dti-uie: `merge_task_networks` needs `frb`, `ta_ctb` and `tdp: trained`.")
-    pairs = Pairs(train, references, size, run.scratch)
+    if unlabelled := [record.name for record in train.records if record.mask is None]:
+        raise InputError(
+            "dti-uie trains its task networks on semantic or instance masks, "
+            f"and there are none for {abbreviated_list(unlabelled)}."
+        )
+    pairs, masks = read_pairs(train, references, size, run.scratch), train.masks(size)
     architecture = Architecture(
         preset=preset,
         task_network=task_network or defaults.task_network,
@@ -101,7 +111,7 @@ def fit(
         stretch=stretch,
     )
     recipe = Recipe(
-        steps=steps or math.ceil((epochs or defaults.epochs) * len(train) / batch_size),
+        steps=steps,
         learning_rate=learning_rate or defaults.learning_rate,
         pixel_loss=pixel_loss,
         tdp=tdp,
@@ -112,31 +122,19 @@ def fit(
         pretrained=pretrained,
         mixed_precision=where.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False),
     )
+
+    def learn(step: int) -> dict[str, float]:
+        images = [draw.image for draw in draws(run.seed, step, len(train), batch_size)]
+        raw, reference = (to_tensor(each[images], where) for each in pairs)
+        return stages.step(Batch(raw, reference, torch.from_numpy(masks[images]).to(where).long()), step)
+
+    losses, folder = Losses(steps, _CURVES), run.weights.parent
     with reproducible(threads):
         seed_torch(run.seed)
         stages = Stages(architecture, recipe, where)
-        losses = _take_steps(stages, pairs, batch_size, run)
-        shown = range(0, len(train), math.ceil(len(train) / _SAMPLES))
-        write_samples(stages.network, pairs.batch(shown, where), run.weights.with_name("samples.png"))
-    losses.write_table(run.weights.with_name("losses.csv"))
-    losses.write_plot(run.weights.with_name("losses.png"))
+        take_steps(learn, losses, run, **stages.parts())
+        network = stages.network.eval()
+        write_samples(lambda image: to_bytes(network(to_tensor(image[None], where)))[0], pairs, folder)
+    losses.write(folder)
     how = asdict(recipe) | {"size": size, "batch_size": batch_size, "seed": run.seed}
     save_network(stages.network, run.weights, train.hashes, training=json.dumps(how))
-
-
-def _take_steps(stages: Stages, pairs: Pairs, batch_size: int, run: Run) -> Losses:
-    steps = stages.recipe.steps
-    history = Losses(steps)
-    checkpoint = Checkpoint(run.scratch / "checkpoint.pt", losses=history, **stages.parts())
-    for step in range(checkpoint.restore(), steps):
-        seed_torch(run.seed, step)
-        images = [draw.image for draw in draws(run.seed, step, len(pairs.raw), batch_size)]
-        losses = stages.step(pairs.batch(images, stages.device), step)
-        if broken := [name for name, loss in losses.items() if not math.isfinite(loss)]:
-            raise FloatingPointError(
-                f"dti-uie: the {broken[0]} loss is not finite at step {step + 1}. Lower `learning_rate`."
-            )
-        history.record(step, losses)
-        checkpoint.save_if_due(step + 1)
-        run.progress((step + 1) / steps)
-    return history

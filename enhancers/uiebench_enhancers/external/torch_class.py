@@ -64,9 +64,7 @@ class TorchClass(Wrapper):
         )
         self._checkout, self._output = Checkout(checkout), output
         with self._seeded():
-            module = self._checkout.make(network, arguments or {})
-        if not isinstance(module, nn.Module):
-            raise InputError(f"{network} gave a {type(module).__name__}, not a torch.nn.Module.")
+            module = make_network(self._checkout, network, arguments)
         if weights is not None:
             _load(module, fetch_weights(weights), weights_key)
         # Classes that override these do not all return themselves.
@@ -83,18 +81,26 @@ class TorchClass(Wrapper):
 
     def _forward(self, images: Tensor) -> Tensor:
         with self._checkout.active(), self._seeded():
-            results = self._module(images)
-        if self._output is None and not isinstance(results, tuple | list | Mapping):
-            return results
-        if not isinstance(results, tuple | list | Mapping):
-            raise InputError("The network returns one result, so remove `output`.")
-        try:
-            return results[self._output]  # type: ignore[index]
-        except (LookupError, TypeError):
-            choices = abbreviated_list(results if isinstance(results, Mapping) else range(len(results)), 12)
-            raise InputError(
-                f"Say which result of the network is the image, as `output`: {choices}."
-            ) from None
+            return image_among(self._module(images), self._output)
+
+
+def make_network(checkout: Checkout, network: str, arguments: Mapping[str, Any] | None) -> nn.Module:
+    module = checkout.make(network, arguments or {})
+    if not isinstance(module, nn.Module):
+        raise InputError(f"{network} gave a {type(module).__name__}, not a torch.nn.Module.")
+    return module
+
+
+def image_among(results: Any, output: int | str | None) -> Tensor:
+    if output is None and not isinstance(results, tuple | list | Mapping):
+        return results
+    if not isinstance(results, tuple | list | Mapping):
+        raise InputError("The network returns one result, so remove `output`.")
+    try:
+        return results[output]  # type: ignore[index]
+    except (LookupError, TypeError):
+        choices = abbreviated_list(results if isinstance(results, Mapping) else range(len(results)), 12)
+        raise InputError(f"Say which result of the network is the image, as `output`: {choices}.") from None
 
 
 def _load(module: nn.Module, path: Path, key: str | None) -> None:

@@ -20,9 +20,9 @@ _QUEUED_ON_A_GPU = 8
 class Wrapper:
     """Calls `network` with float32 tensors of N x 3 x H x W, and expects the same shape back.
 
-    N is always 1. Several published networks normalise over the whole batch, and libraries choose their
-    kernels by its size, so only this keeps an image's result independent of the others. On a GPU, a batch is
-    queued as a whole before the first result is read back.
+    When it enhances, N is 1. Several published networks normalise over the whole batch, and libraries choose
+    their kernels by its size, so only this keeps an image's result independent of the others. On a GPU, a
+    batch is queued as a whole before the first result is read back.
 
     Parameters
     ----------
@@ -79,12 +79,15 @@ class Wrapper:
     def unrounded(self, images: Sequence[Image]) -> list[NDArray[np.float32]]:
         """The network's outputs without the padding, as H x W x 3 in its own range and channel order."""
         images = [resize(image, self.size or size_of(image)) for image in images]
-        inputs = [self._tensor(image) for image in images]
-        outputs = [self._checked(self.network(each), each.shape) for each in inputs]
-        return [
-            output[0, :, : len(image), : image.shape[1]].permute(1, 2, 0).float().contiguous().cpu().numpy()
-            for output, image in zip(outputs, images, strict=True)
-        ]
+        outputs = [self.forward([image]) for image in images]
+        return [output[0].permute(1, 2, 0).float().contiguous().cpu().numpy() for output in outputs]
+
+    def forward(self, images: Sequence[Image]) -> Tensor:
+        """One pass of the network over images of one size, cropped to it. Training calls this too."""
+        tensors = [self._tensor(image) for image in images]
+        batch = torch.cat(tensors) if len(tensors) > 1 else tensors[0]
+        height, width = images[0].shape[:2]
+        return self._checked(self.network(batch), batch.shape)[:, :, :height, :width]
 
     def _tensor(self, image: Image) -> Tensor:
         below, right = (self._padded(side) - side for side in image.shape[:2])

@@ -8,8 +8,7 @@ import torch.nn.functional as F
 
 from uiebench.data import IGNORE
 from uiebench_enhancers.dtiuie.architecture import Architecture
-from uiebench_enhancers.dtiuie.pairs import Batch
-from uiebench_enhancers.dtiuie.stages import Recipe, Stages, mix
+from uiebench_enhancers.dtiuie.stages import Batch, Recipe, Stages, mix
 
 SMALL = Architecture(preset="small", task_network="mobilenetv3", classes=2, stretch=False)
 

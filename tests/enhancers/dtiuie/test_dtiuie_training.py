@@ -16,9 +16,9 @@ from uiebench.training import torch_support
 from uiebench.training.weight_files import read_tensors
 from uiebench_enhancers.dtiuie.architecture import Architecture
 from uiebench_enhancers.dtiuie.enhancer import DtiUie
-from uiebench_enhancers.dtiuie.pairs import find_references
 from uiebench_enhancers.dtiuie.task_network import TaskNetwork
 from uiebench_enhancers.learned.weights import fetch_weights
+from uiebench_enhancers.training.pairs import find_references
 
 
 def same_tensors(first, second):

@@ -1,45 +1,42 @@
-"""Training data: each raw image with its reference and its mask, in batches that follow from the seed."""
+"""An enhancer's training data: each raw image with the reference that it should become."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
 
 from uiebench.errors import InputError, abbreviated_list
 from uiebench.images import Size, find_images, read_image, resize
 from uiebench.plugins import TrainSplit
 from uiebench.plugins.arrays import stacked
-from uiebench_enhancers.dtiuie.tensors import to_tensor
 
 
-class Batch(NamedTuple):
-    raw: Tensor
-    reference: Tensor
-    mask: Tensor
+class Pairs(NamedTuple):
+    """Each is N x height x width x 3."""
+
+    raw: NDArray[np.uint8]
+    references: NDArray[np.uint8]
 
 
-class Pairs:
-    def __init__(self, train: TrainSplit, references: Path, size: Size, scratch: Path) -> None:
-        if not train.records:
-            raise InputError("dti-uie: the training split has no images.")
-        if unlabelled := [record.name for record in train.records if record.mask is None]:
-            raise InputError(
-                "dti-uie trains its task networks on semantic or instance masks, "
-                f"and there are none for {abbreviated_list(unlabelled)}."
-            )
-        paths = find_references([record.name for record in train.records], references)
-        self.raw, self.masks = train.pixels(size), train.masks(size)
-        pixels = (resize(read_image(path), size) for path in paths)
-        self.references = stacked(scratch / "references.npy", self.raw.shape, pixels)
-
-    def batch(self, indices: Sequence[int], device: torch.device) -> Batch:
-        raw, references, masks = (each[list(indices)] for each in (self.raw, self.references, self.masks))
-        return Batch(
-            to_tensor(raw, device), to_tensor(references, device), torch.from_numpy(masks).to(device).long()
+def read_pairs(train: TrainSplit, folder: Path | None, size: Size, scratch: Path) -> Pairs:
+    """With the references in `folder`, or else with the dataset's own."""
+    if not train.records:
+        raise InputError("The training split has no images.")
+    if folder:
+        paths = find_references([record.name for record in train.records], folder)
+    elif lacking := [record.name for record in train.records if record.reference is None]:
+        raise InputError(
+            f"The dataset has no reference for {len(lacking)} of {len(train)} training images: "
+            f"{abbreviated_list(lacking)}. Give the dataset `references`, or name a folder of them, "
+            "such as one that `uiebench references` wrote, as `train: {references: FOLDER}`."
         )
+    else:
+        paths = [record.reference for record in train.records if record.reference]
+    raw, references = train.pixels(size), (resize(read_image(path), size) for path in paths)
+    return Pairs(raw, stacked(scratch / "references.npy", raw.shape, references))
 
 
 def find_references(names: Sequence[str], folder: Path) -> list[Path]:

@@ -3,7 +3,7 @@
 import csv
 import io
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -13,28 +13,21 @@ from matplotlib.ticker import MaxNLocator
 from torch import Tensor
 
 from uiebench.files import atomic, write_atomically
-from uiebench.images import encode
-from uiebench_enhancers.dtiuie.network import Network
-from uiebench_enhancers.dtiuie.pairs import Batch
-from uiebench_enhancers.dtiuie.tensors import to_bytes
+from uiebench.images import Image, encode
+from uiebench_enhancers.training.pairs import Pairs
 
-_TITLES = {
-    "prior": "Stage 1: prior network",
-    "pixel": "Stage 2: pixel loss",
-    "tdp": "Stage 2: TDP loss",
-    "task": "Stage 3: task network",
-}
+_SAMPLES = 8
 _SMOOTHED_POINTS = 40
 
 
 class Losses:
-    """Every step's losses, with NaN where a stage did not run."""
+    """Every step's losses, with NaN where one was not computed. `titles` names each loss's curve."""
 
-    def __init__(self, steps: int) -> None:
-        self.values = torch.full((steps, len(_TITLES)), math.nan)
+    def __init__(self, steps: int, titles: Mapping[str, str]) -> None:
+        self.titles, self.values = titles, torch.full((steps, len(titles)), math.nan)
 
     def record(self, step: int, losses: Mapping[str, float]) -> None:
-        self.values[step] = torch.tensor([losses.get(name, math.nan) for name in _TITLES])
+        self.values[step] = torch.tensor([losses.get(name, math.nan) for name in self.titles])
 
     def state_dict(self) -> Tensor:
         return self.values
@@ -42,16 +35,20 @@ class Losses:
     def load_state_dict(self, values: Tensor) -> None:
         self.values = values
 
-    def write_table(self, path: Path) -> None:
+    def write(self, folder: Path) -> None:
+        self._write_table(folder / "losses.csv")
+        self._write_plot(folder / "losses.png")
+
+    def _write_table(self, path: Path) -> None:
         text = io.StringIO()
         table = csv.writer(text, lineterminator="\n")
-        table.writerow(["step", *_TITLES])
+        table.writerow(["step", *self.titles])
         for step, row in enumerate(self.values.tolist(), 1):
             table.writerow([step, *("" if math.isnan(loss) else f"{loss:.6g}" for loss in row)])
         write_atomically(path, text.getvalue().encode())
 
-    def write_plot(self, path: Path) -> None:
-        curves = zip(_TITLES.values(), self.values.numpy().T, strict=True)
+    def _write_plot(self, path: Path) -> None:
+        curves = zip(self.titles.values(), self.values.numpy().T, strict=True)
         drawn = {title: curve for title, curve in curves if not np.isnan(curve).all()}
         figure = Figure(figsize=(3.2 * len(drawn), 2.8), layout="constrained")
         panels = figure.subplots(1, len(drawn), sharex=True, squeeze=False)[0]
@@ -72,8 +69,8 @@ class Losses:
 
 
 @torch.no_grad()
-def write_samples(network: Network, batch: Batch, path: Path) -> None:
-    """A column for each image: raw above enhanced above reference."""
-    enhanced = torch.cat([network.eval()(image[None]) for image in batch.raw])
-    rows = [np.hstack(list(to_bytes(images))) for images in (batch.raw, enhanced, batch.reference)]
-    write_atomically(path, encode(np.vstack(rows)))
+def write_samples(enhance: Callable[[Image], Image], pairs: Pairs, folder: Path) -> None:
+    """A column for each of a few training images: raw above enhanced above reference."""
+    raw, references = (each[:: math.ceil(len(each) / _SAMPLES)] for each in pairs)
+    rows = [np.hstack(list(images)) for images in (raw, map(enhance, raw), references)]
+    write_atomically(folder / "samples.png", encode(np.vstack(rows)))
