@@ -14,8 +14,7 @@ class NearestColour:
 
     def fit(self, train, run):
         pixels, masks = train.pixels(self.training.size), train.masks(self.training.size)
-        start = run.start or self.training.weights
-        means = load_file(start)["means"] if start else np.zeros((self.count, 3))
+        means = load_file(run.start)["means"] if run.start else np.zeros((self.count, 3))
         for index in np.random.default_rng(run.seed).integers(len(train), size=run.steps):
             for label in np.unique(masks[index]):
                 means[label] += 0.5 * (pixels[index][masks[index] == label].mean(0) - means[label])

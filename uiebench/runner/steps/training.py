@@ -134,7 +134,7 @@ class Fit:
                 pixel_rows=tuple(f"{folder}/{at}" for folder in pixels for at in self.images.positions),
                 label_rows=tuple(f"{labels}/{at}" for at in self.images.positions) * copies,
             )
-        start = self.start.weights if self.start else None
+        start = self.start.weights if self.start else self.entry.common and self.entry.common.weights
         return Train(self.entry, self.task, split, self.seed, self.weights.parent, scratch, self.steps, start)
 
     async def done(self) -> Path:
