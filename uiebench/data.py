@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uiebench.images import Image, Mask, Size, read_image, resize_mask
-from uiebench.options import Task
+from uiebench.options import MAX_DETECTIONS, Task
 
 IGNORE = 255
 """The mask value of pixels that are neither trained on nor scored."""
@@ -118,6 +118,8 @@ class Record:
     group: str | None = None
     """Its video or site."""
     coco_id: int | str | None = None
+    bit_depth: int | None = None
+    """The bits that its file, and its reference, use of their 16."""
 
     def read_mask(self) -> Mask:
         if self.mask is None:
@@ -161,12 +163,14 @@ class Finding:
     message: str
     """One sentence, with the count."""
     files: tuple[str, ...] = ()
+    changes_data: bool = False
+    """Whether it bears on the scores: something was left out, repaired or capped. `run` prints these."""
 
 
 @dataclass(frozen=True)
 class Dataset:
     splits: Mapping[str, tuple[Record, ...]]
-    """`train` and `test`, and under `folds` any other labelled split. A set with no labels has only `all`."""
+    """`train` and `test`, and under `folds` any other labelled split. A plain folder has only `all`."""
     tasks: tuple[Task, ...] = ()
     """Richest first."""
     classes: tuple[str, ...] = ()
@@ -181,6 +185,8 @@ class Dataset:
     """The name and COCO id of each test image that `limit` left out."""
     folds: int = 0
     """If not 0, the splits are pooled, and every image is tested by a model trained on the other folds."""
+    max_detections: int = MAX_DETECTIONS
+    """The most predictions of one class in one image that are scored."""
 
     @property
     def tested_splits(self) -> list[str]:

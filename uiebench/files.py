@@ -10,17 +10,37 @@ from uuid import uuid4
 PARTIAL_PREFIX = ".partial-"
 
 
+def walk(folder: Path | str) -> Iterator[tuple[str, list[str], list[str]]]:
+    """`os.walk` through links too, but into no folder twice, and never up to one that holds `folder`."""
+    top = Path(os.path.realpath(folder))
+    seen, starts = set(map(str, top.parents)), [os.fspath(folder)]
+    for start in starts:  # Links wait their turn, so that a folder goes by its own name if it has one here.
+        for parent, folders, files in os.walk(start):
+            if (real := os.path.realpath(parent)) in seen:
+                folders.clear()
+                continue
+            seen.add(real)
+            folders.sort()
+            yield parent, folders, files
+            starts.extend(filter(os.path.islink, (f"{parent}{os.sep}{name}" for name in folders)))
+
+
 def file_names(folder: Path, suffixes: Collection[str], *, recursive: bool = True) -> list[str]:
     """The names of the files below a folder, sorted, with forward slashes and without hidden files.
 
     Names are plain strings because making a `Path` of each costs more than the listing.
     """
     names, start = [], len(str(folder).rstrip(os.sep)) + 1
-    for parent, folders, files in os.walk(folder, followlinks=True):
+    for parent, folders, files in walk(folder):
         folders[:] = [name for name in folders if recursive and not is_debris(name)]
         prefix = parent[start:].replace(os.sep, "/") + "/" if parent[start:] else ""
         names += [prefix + name for name in files if not is_debris(name) and suffix_of(name) in suffixes]
     return sorted(names)
+
+
+def printable(name: str) -> str:
+    """A file's name with any bytes that are not UTF-8 spelt out."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def is_debris(name: str) -> bool:

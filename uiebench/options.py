@@ -14,6 +14,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 __all__ = [
     "Annotated",
     "Any",
+    "BitDepth",
     "CocoSplit",
     "Colour",
     "Count",
@@ -26,6 +27,8 @@ __all__ = [
     "MaskClasses",
     "MaskSplit",
     "NonNegative",
+    "PairSplit",
+    "Part",
     "Path",
     "Positive",
     "Task",
@@ -51,10 +54,15 @@ NonNegative: TypeAlias = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Fraction: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 InputSize: TypeAlias = Annotated[tuple[Count, Count], BeforeValidator(_square)]
 """Width and height; a suite may give one side for both."""
+BitDepth: TypeAlias = Annotated[int, Field(ge=8, le=16)]
+Part: TypeAlias = Literal["whole", "left", "right", "top", "bottom"]
 Device: TypeAlias = Literal["auto", "cpu", "cuda", "mps"]
 HubId: TypeAlias = Annotated[str, AfterValidator(_on_hub)]
 """`hf:owner/repository[/file]`. The prefix keeps a mistyped path from becoming a download."""
 Weights: TypeAlias = Annotated[HubId | Path, Field(union_mode="left_to_right")]
+
+MAX_DETECTIONS = 100
+"""Of one class in one image, as in pycocotools."""
 
 
 class Options(BaseModel):
@@ -81,11 +89,24 @@ class Selection(Options):
         None,
         description="Pools all splits and tests on every image, with a model trained on the other folds.",
     )
+    bit_depth: BitDepth | None = Field(
+        None, description="The bits that the camera fills in 16-bit files, such as 12."
+    )
+    max_detections: Count = Field(
+        MAX_DETECTIONS, description="The most predictions of one class in one image that are scored."
+    )
+
+
+class PairSplit(Options):
+    images: Path
+    references: Path | None = None
 
 
 class MaskSplit(Options):
     images: Path
     masks: Path
+    only: Path | None = None
+    """A text file that names the split's images, where splits share their folders."""
 
 
 class CocoSplit(Options):
@@ -107,6 +128,8 @@ def _by_name(classes: object) -> object:
         pairs = [_named(index, each) for index, each in enumerate(classes)]
     else:
         return classes
+    if len(pairs) > 255:
+        raise ValueError("it must list 2 to 255 classes")
     if len({str(name) for name, _ in pairs}) < len(pairs):
         raise ValueError("two classes have the same name")
     return {str(name): value for name, value in pairs}

@@ -6,17 +6,24 @@ from hashlib import sha256
 
 from uiebench.data import Dataset, Record
 from uiebench.datasets.reading.findings import Findings
-from uiebench.errors import InputError
+from uiebench.errors import InputError, abbreviated_list
+from uiebench.files import printable
 from uiebench.options import Selection
 
 Splits = dict[str, tuple[Record, ...]]
 
 
 def select(dataset: Dataset, selection: Selection) -> Dataset:
-    """The chosen images. A labelled set comes back with `train`, which may be empty, and `test`."""
+    """The chosen images. A set with splits comes back with `train`, which may be empty, and `test`."""
     splits, findings = dict(dataset.splits), Findings()
-    if selection.folds and "all" in splits:
-        raise InputError("`folds` is for a labelled dataset.")
+    _check_names(splits)
+    if "all" in splits and (selection.folds or selection.holdout):
+        if not any(record.reference for record in splits["all"]):
+            option = "folds" if selection.folds else "holdout"
+            raise InputError(f"`{option}` is for a labelled dataset, or for images with `references`.")
+        splits = {"train": splits["all"]}
+    if depth := selection.bit_depth:
+        splits = {split: tuple(replace(each, bit_depth=depth) for each in splits[split]) for split in splits}
     if selection.group_by is not None:
         splits = _grouped(splits, selection.group_by, findings)
     if selection.holdout is not None:
@@ -37,7 +44,18 @@ def select(dataset: Dataset, selection: Selection) -> Dataset:
         findings=dataset.findings + findings.close(limited),
         left_out=left_out,
         folds=selection.folds or 0,
+        max_detections=selection.max_detections,
     )
+
+
+def _check_names(splits: Splits) -> None:
+    """Results name every image in text, and these bytes do not say which letters they stand for."""
+    records = (record for records in splits.values() for record in records)
+    if odd := [printable(str(each.path)) for each in records if printable(each.name) != each.name]:
+        raise InputError(
+            f"{abbreviated_list(odd, 3)}: the name is not UTF-8, as happens with old zip files."
+            " Rename it and its labels, or unpack the archive again with its encoding (`unzip -O`)."
+        )
 
 
 def name_hash(name: str) -> bytes:
@@ -83,7 +101,7 @@ def _group_of(record: Record, pattern: re.Pattern[str]) -> str | None:
 
 def _held_out(splits: Splits, share: float, findings: Findings) -> Splits:
     if set(splits) != {"train"}:
-        raise InputError("`holdout` is for a labelled dataset that has `train` and no `test`.")
+        raise InputError("`holdout` is for a dataset that has `train` and no `test`.")
     units = sorted({record.group or record.name for record in splits["train"]}, key=name_hash)
     if len(units) < 2:
         raise InputError("`holdout` needs at least two images, or two groups under `group_by`.")

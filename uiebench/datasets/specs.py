@@ -15,7 +15,7 @@ SPECS = [
         "Drawn scenes under modelled water, labelled for all three tasks.",
         generates=True,
     ),
-    _reader("images", "unlabelled:load", "A folder of images with no labels, for quality metrics only."),
+    _reader("images", "unlabelled:load", "Images with no labels, and perhaps a clean reference for each."),
     _reader("masks", "masks:load", "Images with index or colour masks, paired by stem."),
     _reader("suim", "suim:load", "SUIM in its official layout: eight semantic classes."),
     _reader("coco", "coco:load", "COCO JSON: boxes, polygons or run-length masks."),

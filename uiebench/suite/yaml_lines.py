@@ -15,38 +15,39 @@ MAX_VALUES = 100_000
 
 
 class YamlFile:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, *, as_text: bool = False) -> None:
+        """With `as_text` every scalar stays text, so that a class named `no` or `007` keeps its name."""
+        self.path, kind = path, "base" if as_text else "safe"
         try:
             if path.stat().st_size > MAX_BYTES:
-                raise InputError(f"{path}: the suite is over the limit of {MAX_BYTES // 10**6} MB.")
+                raise InputError(f"{path}: the file is over the limit of {MAX_BYTES // 10**6} MB.")
             text = path.read_bytes()
-            self._root = YAML(typ="safe", pure=True).compose(text)
+            self._root = YAML(typ=kind, pure=True).compose(text)
             self._check_expanded_size()
-            self.value: Any = YAML(typ="safe", pure=True).load(text)
+            self.value: Any = YAML(typ=kind, pure=True).load(text)
         except OSError as error:
-            raise InputError(f"{path}: cannot read the suite ({error.strerror}).") from None
+            raise InputError(f"{path}: cannot read the file ({error.strerror}).") from None
         except MarkedYAMLError as error:
             line = (error.problem_mark or error.context_mark).line + 1
             raise InputError(f"{path}, line {line}: this is not valid YAML ({error.problem}).") from None
-        except (YAMLError, ValueError, TypeError, RecursionError) as error:
+        except RecursionError:
+            raise InputError(f"{path}: its values are nested too deeply.") from None
+        except (YAMLError, ValueError, TypeError) as error:
             cause = str(error).partition("\n")[0]
             raise InputError(f"{path}: this is not valid YAML in UTF-8 or UTF-16 ({cause}).") from None
 
     def _check_expanded_size(self) -> None:
         """Aliases let a small file stand for an endless one."""
-        waiting = [self._root]
-        for _ in range(MAX_VALUES):
-            if not waiting:
-                return
-            node = waiting.pop()
+        nodes = [self._root]
+        for node in nodes:
             if isinstance(node, MappingNode):
-                waiting += [part for pair in node.value for part in pair]
+                nodes.extend(part for pair in node.value for part in pair)
             elif isinstance(node, SequenceNode):
-                waiting += node.value
-        raise InputError(
-            f"{self.path}: the suite holds over {MAX_VALUES:,} values once its aliases are expanded."
-        )
+                nodes.extend(node.value)
+            if len(nodes) > MAX_VALUES:
+                raise InputError(
+                    f"{self.path}: it holds over {MAX_VALUES:,} values once its aliases are expanded."
+                )
 
     def error(self, location: Sequence[str | int], message: object) -> InputError:
         """A message with the line of the deepest part of `location` that is in the file."""

@@ -12,6 +12,7 @@ from uiebench.datasets.reading.findings import Findings, with_count
 from uiebench.datasets.reading.mask_files import IndexMask
 from uiebench.datasets.reading.orientation import is_turned, swaps_sides, upright_objects
 from uiebench.errors import InputError
+from uiebench.images import unfilled_depth
 from uiebench.options import Selection
 
 Surveyed = list[tuple[Record, Survey]]
@@ -30,6 +31,7 @@ def audit(
 ) -> tuple[Dataset, list[Row]]:
     """The dataset, repaired and without unusable or leaked images, and its class counts."""
     findings = Findings()
+    _check_bit_depth(dataset, surveys, selection)
     splits = {
         split: list(_usable(split, list(zip(records, surveys[split], strict=True)), findings))
         for split, records in dataset.splits.items()
@@ -46,6 +48,17 @@ def audit(
     )
     records = {split: tuple(record for record, _ in images) for split, images in splits.items()}
     return replace(dataset, splits=records, findings=found), rows
+
+
+def _check_bit_depth(dataset: Dataset, surveys: Mapping[str, Sequence[Survey]], selection: Selection) -> None:
+    peaks = [survey.peak for each in surveys.values() for survey in each]
+    if selection.bit_depth is None and (depth := unfilled_depth(peaks)):
+        brightest = [record for each in dataset.splits.values() for record in each][peaks.index(max(peaks))]
+        raise InputError(
+            f"{brightest.path}: no value in this dataset's 16-bit files is above {max(peaks)} of 65535,"
+            f" so they would be read nearly black. Give the dataset `bit_depth: {depth}`, or your camera's"
+            " own depth. `bit_depth: 16` says that they really are this dark."
+        )
 
 
 def _usable(split: str, images: Surveyed, findings: Findings) -> Iterator[tuple[Record, Survey]]:
@@ -67,7 +80,11 @@ def _usable(split: str, images: Surveyed, findings: Findings) -> Iterator[tuple[
                 continue
             record = _turned(record, record.objects, survey)
             repairs.append("labels-turned")
-        if is_turned(survey.orientation) and split != "all" and "labels-turned" not in repairs:
+        if (
+            is_turned(survey.orientation)
+            and (record.mask or record.objects)
+            and "labels-turned" not in repairs
+        ):
             repairs.append("exif-orientation")
         for kind in repairs:
             findings.add(kind, _REPAIRS[kind], file)

@@ -7,7 +7,16 @@ from uiebench.datasets.audit.duplicates import fingerprint
 from uiebench.datasets.reading.mask_files import MaskFile
 from uiebench.datasets.reading.segments import check_segment
 from uiebench.errors import InputError
-from uiebench.images import Size, level_counts, pixel_hash, read_header, read_image, size_of
+from uiebench.images import (
+    Size,
+    eight_bits,
+    level_counts,
+    pixel_hash,
+    read_header,
+    read_image,
+    read_values,
+    size_of,
+)
 
 
 @dataclass(frozen=True)
@@ -23,16 +32,20 @@ class Survey:
     ignored_pixels: int = 0
     repairs: tuple[str, ...] = ()
     reference_usable: bool = True
+    peak: int = 0
+    """The highest value, in a file of over 8 bits."""
 
 
 def survey(record: Record, class_count: int) -> Survey:
     try:
-        image = read_image(record.path)
+        values = read_values(record.path)
+        image = eight_bits(values, record.bit_depth, record.path)
     except InputError as error:
         return Survey(problem=str(error))
     size = size_of(image)
     found = Survey(pixel_hash(image), size, read_header(record.path)[1], fingerprint(image))
-    found = replace(found, reference_usable=_reference_fits(record, size))
+    peak = int(values.max()) if values.itemsize > 1 else 0
+    found = replace(found, reference_usable=_reference_fits(record, size), peak=peak)
     try:
         _check_outlines(record)
         return _with_mask(found, record, class_count)
@@ -42,7 +55,7 @@ def survey(record: Record, class_count: int) -> Survey:
 
 def _reference_fits(record: Record, size: Size) -> bool:
     try:
-        return record.reference is None or size_of(read_image(record.reference)) == size
+        return record.reference is None or size_of(read_image(record.reference, record.bit_depth)) == size
     except InputError:
         return False
 

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
-
 from uiebench.datasets.reading.findings import Findings
 from uiebench.datasets.reading.folders import child, files_in
 from uiebench.datasets.reading.label_files import read_bytes, read_lines
 from uiebench.datasets.reading.locator import Locator
 from uiebench.errors import InputError, abbreviated_list
 from uiebench.files import suffix_of
+from uiebench.suite.yaml_lines import YamlFile
 
 _NULLS = ("", "~", "null", "Null", "NULL", "None")
 _USUAL_FOLDERS = {"train": ("train",), "val": ("val", "valid"), "test": ("test",)}
@@ -104,11 +103,7 @@ def find_config(folder: Path) -> Path | None:
 def read_config(root: Path) -> Config:
     if (path := find_config(root) if root.is_dir() else root) is None:
         raise InputError(f"{root}: there is no data.yaml in this folder.")
-    try:
-        # The base loader builds only lists, mappings and text, so a class named `no` or `007` keeps its name.
-        values = YAML(typ="base", pure=True).load(read_bytes(path))
-    except YAMLError as error:
-        raise InputError(f"{path}: not valid YAML ({' '.join(str(error).split())}).") from None
+    values = YamlFile(path, as_text=True).value
     if not isinstance(values, dict):
         raise InputError(f"{path}: expected the keys `train`, `val` and `names`.")
     return Config(path, {str(key).lower(): value for key, value in values.items() if value not in _NULLS})

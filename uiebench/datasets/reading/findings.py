@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from uiebench.data import Finding
 from uiebench.errors import InputError
+from uiebench.files import printable
 
 _CAUSES_SHOWN = 5
 _FEW_IMAGES = 10
@@ -23,15 +24,18 @@ class _Rejection(NamedTuple):
 class Findings:
     def __init__(self) -> None:
         self._files: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._harmless: set[tuple[str, str]] = set()
         self._rejections: list[_Rejection] = []
 
-    def add(self, kind: str, sentence: str, file: str) -> None:
+    def add(self, kind: str, sentence: str, file: str, *, changes_data: bool = True) -> None:
         """Counts one case. In `sentence`, `{n}` is the count, and `{s}` and `{es}` are plural endings."""
-        self._files[kind, sentence].append(file)
+        self._files[kind, sentence].append(printable(file))
+        if not changes_data:
+            self._harmless.add((kind, sentence))
 
     def reject(self, kind: str, split: str, name: str, cause: object) -> None:
         """Counts an image that cannot be used."""
-        self._rejections.append(_Rejection(kind, split, name, str(cause)))
+        self._rejections.append(_Rejection(kind, split, printable(name), printable(str(cause))))
 
     def close(self, kept: Mapping[str, Sized]) -> tuple[Finding, ...]:
         """Everything counted. Raises if the test split lost an image, or another split lost many."""
@@ -44,7 +48,12 @@ class Findings:
                 heading = f"Cannot use {len(causes)} of the {total} images in the split '{split}':"
                 raise InputError("\n  ".join([heading, *causes[:_CAUSES_SHOWN], *more]))
         noticed = [
-            Finding(kind, with_count(sentence, len(files)), tuple(dict.fromkeys(files)))
+            Finding(
+                kind,
+                with_count(sentence, len(files)),
+                tuple(dict.fromkeys(files)),
+                changes_data=(kind, sentence) not in self._harmless,
+            )
             for (kind, sentence), files in self._files.items()
         ]
         return (*map(self._dropped, dict.fromkeys(each.kind for each in self._rejections)), *noticed)
@@ -53,9 +62,8 @@ class Findings:
         cases = [each for each in self._rejections if each.kind == kind]
         opening = with_count("Dropped {n} unusable image{s}", len(cases))
         joint = ": " if len(cases) == 1 else ", starting with "
-        return Finding(
-            kind, opening + joint + cases[0].cause, tuple(f"{each.split}/{each.name}" for each in cases)
-        )
+        files = tuple(f"{each.split}/{each.name}" for each in cases)
+        return Finding(kind, opening + joint + cases[0].cause, files, changes_data=True)
 
 
 def with_count(sentence: str, count: int) -> str:

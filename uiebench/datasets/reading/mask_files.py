@@ -6,12 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, ImageOps
 
 from uiebench.data import IGNORE
-from uiebench.datasets.reading.orientation import upright
 from uiebench.errors import InputError, abbreviated_list
-from uiebench.images import Mask, Size, level_counts, open_image, read_image, size_of
+from uiebench.images import Mask, Size, level_counts, read_image, read_values, size_of, upright
 
 Rgb = tuple[int, int, int]
 
@@ -142,11 +140,7 @@ def _runs(image: NDArray[np.uint8]) -> tuple[NDArray[np.int32], NDArray[np.intp]
 
 def read_indices(path: Path) -> Mask:
     """The values in a grey, palette, 1-bit or 16-bit image, or in an RGB one whose channels are equal."""
-    with open_image(path) as file:
-        file.load()
-        if file.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-            ImageOps.exif_transpose(file, in_place=True)
-        values = np.asarray(file)
+    values = read_values(path, as_rgb=False)
     if values.ndim == 3:
         if values.shape[2] > 2 and (values[..., :3] != values[..., :1]).any():
             raise InputError(

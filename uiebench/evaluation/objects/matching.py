@@ -16,9 +16,6 @@ from uiebench.evaluation.objects.matches import AREAS, Matches
 from uiebench.evaluation.objects.precision import IOU_THRESHOLDS
 from uiebench.evaluation.objects.tide import error_types
 
-MAX_DETECTIONS = 100
-"""Of one class in one image, as in pycocotools."""
-
 _MASKS_AT_ONCE = 255  # pycocotools' `area` overflows on a longer list.
 
 
@@ -31,7 +28,7 @@ def match_objects(
         objects = record.objects
         if objects is None or (with_masks and len(objects.segments or ()) != len(objects)):
             raise InputError(f"{record.name}: the image has no {'instance' if with_masks else 'box'} labels.")
-        kept = _best_of_each_class(detections)
+        kept = _best_of_each_class(detections, dataset.max_detections)
         best = Detections(detections.boxes[kept], detections.labels[kept], detections.scores[kept])
         boxes = to_coco(best.boxes)
         iou = overlaps(boxes, to_coco(objects.boxes), objects.crowd)
@@ -59,11 +56,11 @@ def match_objects(
     return ObjectCounts(dataset.classes, matches, error_types(truths, found, tie_order, class_count))
 
 
-def _best_of_each_class(detections: Detections) -> NDArray[np.intp]:
+def _best_of_each_class(detections: Detections, most: int) -> NDArray[np.intp]:
     """Indices by class and then by descending score."""
     order = np.lexsort((-detections.scores, detections.labels))
     labels = detections.labels[order]
-    return order[np.arange(len(order)) - np.searchsorted(labels, labels) < MAX_DETECTIONS]
+    return order[np.arange(len(order)) - np.searchsorted(labels, labels) < most]
 
 
 def _tie_order(records: Sequence[Record]) -> NDArray[np.intp]:

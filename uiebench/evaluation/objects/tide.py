@@ -41,6 +41,7 @@ def error_types(
     )
     evaluation = hotcoco.COCOeval(labels, labels.load_res(np.column_stack(rows)), "bbox")
     evaluation.params.iou_thrs = [0.5]
+    evaluation.params.max_dets = [max(1, *map(len, found))]  # They are capped already.
     evaluation.params.area_rng, evaluation.params.area_rng_lbl = [[0, 1e10]], ["all"]
     evaluation.evaluate()
     result = evaluation.tide_errors()
