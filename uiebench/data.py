@@ -150,6 +150,8 @@ class Picture:
     """Of the original, which predictions must use. The file may be smaller."""
     features: Features | None = None
     """In a study, for a model that has an encoder."""
+    max_detections: int = MAX_DETECTIONS
+    """A detector should return up to this many objects."""
 
     def read(self) -> Image:
         return read_image(self.path)

@@ -11,6 +11,7 @@ from uiebench.images import (
     Size,
     eight_bits,
     level_counts,
+    peak_of,
     pixel_hash,
     read_header,
     read_image,
@@ -33,7 +34,7 @@ class Survey:
     repairs: tuple[str, ...] = ()
     reference_usable: bool = True
     peak: int = 0
-    """The highest value, in a file of over 8 bits."""
+    """The highest value, in a file of over 8 bits: the image, or else its reference."""
 
 
 def survey(record: Record, class_count: int) -> Survey:
@@ -44,7 +45,7 @@ def survey(record: Record, class_count: int) -> Survey:
         return Survey(problem=str(error))
     size = size_of(image)
     found = Survey(pixel_hash(image), size, read_header(record.path)[1], fingerprint(image))
-    peak = int(values.max()) if values.itemsize > 1 else 0
+    peak = int(values.max()) if values.itemsize > 1 else peak_of(record.reference) if record.reference else 0
     found = replace(found, reference_usable=_reference_fits(record, size), peak=peak)
     try:
         _check_outlines(record)
