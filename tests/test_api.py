@@ -40,3 +40,23 @@ def test_weights_stay_loaded_until_their_file_changes(tmp_path):
             for _ in range(2):
                 assert np.array_equal(uiebench.enhance(IMAGE, "lift", weights=tmp_path / "w"), IMAGE + amount)
     assert loads == [1, 20]
+
+
+def test_options_that_print_alike_are_told_apart():
+    class Table:
+        def __init__(self, level):
+            self.level = level
+
+        def __repr__(self):
+            return "Table"
+
+    with registry.collected():
+        uiebench.enhancer("add")(lambda image, *, fields, table: fields["a"][0] + np.uint8(table.level))
+        field, table = np.zeros_like(IMAGE), Table(0)
+
+        def brightest(table):
+            return uiebench.enhance(IMAGE, "add", fields={"a": [field.copy()]}, table=table).max()
+
+        assert brightest(table) == 0
+        field[16, 20] = 99
+        assert [brightest(table), brightest(Table(1)), brightest(Table(2))] == [99, 100, 101]

@@ -1,8 +1,12 @@
 """Enhancing and scoring one image from Python."""
 
 from collections.abc import Callable
+from numbers import Number
 from pathlib import Path
 from typing import Any, TypeVar
+
+import numpy as np
+import xxhash
 
 from uiebench.images import Image
 from uiebench.plugins import registry
@@ -12,7 +16,8 @@ from uiebench.spec import Kind, Spec
 
 Ready = TypeVar("Ready")
 _KEPT = 32
-_ready: dict[str, tuple[Spec, ConfiguredPlugin, list[object], Any]] = {}
+_ready: dict[str, tuple[Spec, ConfiguredPlugin, list[object], Any, object]] = {}
+"""Each with the options as they were given, so that no other object gets their ids."""
 
 
 def enhance(image: Image, name: str, /, **options: Any) -> Image:
@@ -30,15 +35,26 @@ def _prepared(
     kind: Kind, name: str, options: dict[str, Any], prepare: Callable[[ConfiguredPlugin], Ready]
 ) -> Ready:
     """Reuses the last one made from the same plugin, options and files."""
-    spec, key = registry.find(kind, name), repr((kind, name, options, Path.cwd()))
+    spec, key = registry.find(kind, name), repr((kind, name, _identity(options), Path.cwd()))
     kept = _ready.pop(key, None)
     if kept is None or kept[0] is not spec or kept[2] != _stamps(kept[1]):
         entry = configure(spec, options)
-        kept = spec, entry, _stamps(entry), prepare(entry)
+        kept = spec, entry, _stamps(entry), prepare(entry), options
     _ready[key] = kept
     if len(_ready) > _KEPT:
         del _ready[next(iter(_ready))]
     return kept[3]
+
+
+def _identity(value: Any) -> Any:
+    """A `repr` may leave things out, as a large array's does."""
+    if isinstance(value, dict):
+        return {key: _identity(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_identity(each) for each in value]
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.shape, xxhash.xxh3_128_hexdigest(value.tobytes())
+    return value if value is None or isinstance(value, str | Number | Path) else (value, id(value))
 
 
 def _stamps(entry: ConfiguredPlugin) -> list[object]:

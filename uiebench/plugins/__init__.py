@@ -84,7 +84,7 @@ class Run:
     steps: int = 0
     """Models: the optimiser steps to take, which the harness works out from the suite and the protocol."""
     start: Path | None = None
-    """Models: the weights to start from: an earlier `fit`'s under `finetune`, or else the suite's `weights`."""
+    """Models: weights to start from: an earlier `fit`'s under `finetune`, else the suite's `weights`."""
     progress: Callable[[float], None] = lambda done: None
     """Call with the fraction done, as often as you like."""
 

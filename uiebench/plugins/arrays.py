@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from io import BytesIO
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from uiebench.data import Record
@@ -43,12 +46,24 @@ def _array(
 
 
 def stacked(path: Path, shape: tuple[int, ...], rows: Iterable[NDArray[np.uint8]]) -> NDArray[np.uint8]:
-    """The array in `path`, memory-mapped. It is written from `rows` if absent or cut short."""
-    with suppress(OSError, ValueError, EOFError):
-        return np.load(path, mmap_mode="r")
-    # Plain writes, because a full disk under a writable map kills the process.
-    with atomic(path) as partial, partial.open("wb") as file:
-        np.lib.format.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": shape})
-        for row in rows:
-            file.write(row.tobytes())
+    """The array in `path`, memory-mapped. It is written from `rows` if absent or damaged."""
+    if not _is_sound(path):
+        np.lib.format.write_array_header_1_0(
+            header := BytesIO(), {"descr": "|u1", "fortran_order": False, "shape": shape}
+        )
+        digest = xxhash.xxh3_64()
+        # Plain writes, because a full disk under a writable map kills the process.
+        with atomic(path) as partial, partial.open("wb") as file:
+            for content in chain([header.getvalue()], (row.tobytes() for row in rows)):
+                digest.update(content)
+                file.write(content)
+            file.write(digest.digest())
     return np.load(path, mmap_mode="r")
+
+
+def _is_sound(path: Path) -> bool:
+    """The file ends in the checksum of the rest, which NumPy passes over."""
+    with suppress(OSError, ValueError):
+        content = np.memmap(path, mode="r")
+        return xxhash.xxh3_64_digest(content[:-8].data) == content[-8:].tobytes()
+    return False

@@ -28,6 +28,7 @@ FORMAT_VERSION = 1
 _MARKER = "uiebench-store.json"
 _RECEIPT = "receipt.json"
 _KEY = re.compile(r"[0-9a-f]{32}")
+_CLAIM = re.compile(r"^\w+/\w+$", re.MULTILINE)
 
 
 def mark_complete(folder: Path, **facts: Any) -> None:
@@ -45,7 +46,7 @@ def receipt(folder: Path, keys: Keys | None = None) -> dict[str, Any] | None:
     try:
         facts = orjson.loads((folder / _RECEIPT).read_bytes())
         return facts if all(digest(folder / name) == each for name, each in facts["files"].items()) else None
-    except (OSError, orjson.JSONDecodeError):
+    except (OSError, orjson.JSONDecodeError, KeyError):
         return None
 
 
@@ -92,7 +93,7 @@ class Store:
                 self._alive.acquire()
         except OSError as error:
             raise InputError(f"{self.root}: cannot write to the store ({error.strerror}).") from None
-        self.keys = Keys(self.root / "digests.pickle")
+        self.keys = Keys(self.root / "digests.msgpack")
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
@@ -128,9 +129,9 @@ class Store:
     def finished(self, shelf: Shelf, key: str) -> dict[str, Any] | None:
         return receipt(self.entry(shelf, key), self.keys)
 
-    def ledger(self, key: str) -> Ledger:
+    def ledger(self, key: str, row_type: Any = Any) -> Ledger:
         if key not in self._ledgers:
-            self._ledgers[key] = Ledger(self.entry("ledgers", key))
+            self._ledgers[key] = Ledger(self.entry("ledgers", key), row_type)
         return self._ledgers[key]
 
     def entries(self, shelf: Shelf) -> list[Path]:
@@ -178,7 +179,7 @@ class Store:
 
 def _named_by_key(folder: Path) -> list[Path]:
     """Whatever else someone has put there is not ours to remove."""
-    return sorted(path for path in folder.glob("*") if _KEY.fullmatch(path.name))
+    return sorted(path for path in folder.glob("*") if _KEY.fullmatch(path.name) and not path.is_symlink())
 
 
 def _is_locked(file: Path) -> bool:
@@ -191,7 +192,9 @@ def _is_locked(file: Path) -> bool:
 
 def _claims(runs: Iterable[Path]) -> set[Path]:
     lists = (run / "claims" for run in runs)
-    return {each.parents[2] / line for each in lists if each.exists() for line in each.read_text().split()}
+    return {
+        each.parents[2] / at for each in lists if each.exists() for at in _CLAIM.findall(each.read_text())
+    }
 
 
 def is_store(root: Path) -> bool:

@@ -10,9 +10,10 @@ from typing import Any
 
 import orjson
 import xxhash
+from msgspec import DecodeError, msgpack
 from pydantic import BaseModel
 
-from uiebench.files import write_atomically
+from uiebench.files import walk, write_atomically
 from uiebench.results.output_folder import LEDGER
 
 # A file changed this recently could change again within one tick of its file system's clock.
@@ -34,8 +35,8 @@ class Keys:
         self._memory = memory
         self._digests: dict[str, tuple[tuple[int, ...], str]] = {}
         self._learnt = False
-        with suppress(Exception):  # Absent or damaged: the files are read again.
-            self._digests = pickle.loads(memory.read_bytes())
+        with suppress(OSError, DecodeError, UnicodeError):  # Absent or damaged: the files are read again.
+            self._digests = msgpack.decode(memory.read_bytes(), type=dict[str, tuple[tuple[int, ...], str]])
 
     def of(self, *parts: Any) -> str:
         options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
@@ -58,7 +59,7 @@ class Keys:
         try:
             status = os.stat(name)  # noqa: PTH116
             if stat.S_ISDIR(status.st_mode):
-                return self.of([(str(file.relative_to(name)), file) for file in _files_under(name)])
+                return self.of([(os.fsencode(file.relative_to(name)), file) for file in _files_under(name)])
             if not stat.S_ISREG(status.st_mode):
                 return "not a file"  # Reading a pipe or a device might never end.
             stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
@@ -68,21 +69,21 @@ class Keys:
             digest = file_digest(name)
         except OSError as error:
             return f"unreadable: {error.strerror}"  # Whatever reads it reports it.
-        if time.time_ns() - status.st_ctime_ns > _SETTLED_NS:
+        if time.time_ns() - status.st_ctime_ns > _SETTLED_NS and name.isprintable():
             self._digests[name], self._learnt = (stamp, digest), True
         return digest
 
     def save(self) -> None:
         if self._learnt:
-            with suppress(OSError):  # Only time is lost.
-                write_atomically(self._memory, pickle.dumps(self._digests))
+            with suppress(OSError, OverflowError):  # Only time is lost.
+                write_atomically(self._memory, msgpack.encode(self._digests))
             self._learnt = False
 
 
 def _files_under(folder: str) -> list[Path]:
     """Without hidden files, bytecode and uiebench's results, which change at every run."""
     found = []
-    for parent, folders, files in os.walk(folder, followlinks=True):
+    for parent, folders, files in walk(folder):
         is_results = LEDGER in files and parent != folder
         folders[:] = [name for name in folders if not (is_results or name.startswith((".", "__pycache__")))]
         found += [Path(parent, name) for name in files if not (is_results or name.startswith("."))]

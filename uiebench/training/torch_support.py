@@ -18,9 +18,18 @@ from uiebench.options import Device
 CHECKPOINT_SECONDS = 60.0
 
 
+def has_kernels(gpu: int) -> bool:
+    """A build of torch calls a card available even if it has no code for its generation."""
+    try:
+        torch.ones(1, device=f"cuda:{gpu}").add(1).item()
+    except RuntimeError as error:
+        return "no kernel image" not in str(error)  # A card that is only full or busy is still usable.
+    return True
+
+
 def resolve_device(device: Device) -> torch.device:
     if device == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        return torch.device("cuda" if torch.cuda.is_available() and has_kernels(0) else "cpu")
     if not torch.get_device_module(device).is_available():
         raise InputError(f"`device` is {device}, but torch finds no such device on this machine.")
     return torch.device(device)

@@ -8,16 +8,14 @@ import signal
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import IO
 from uuid import uuid4
 
-import psutil
-
 from uiebench.errors import InputError
+from uiebench.processes import dies_with_this_process, kill_marked, new_mark
 
 PLACEHOLDER = re.compile(r"\{(input|output|input_dir|output_dir)\}")
 _BYTES_SHOWN = 600
@@ -26,7 +24,7 @@ _BYTES_SHOWN = 600
 def executable(name: str, directory: Path) -> str | None:
     """Links are kept as they are, because an environment's Python is a link that knows where it lies."""
     name = os.path.expanduser(os.path.expandvars(name))  # noqa: PTH111 (Path's raises)
-    found = shutil.which(directory / name if os.sep in name else name)
+    found = shutil.which(directory / name if Path(name).name != name else name)
     return found and str(Path(found).absolute())
 
 
@@ -86,11 +84,12 @@ class Program:
 
     def _wait(self, command: list[str], seconds: float, stdout: IO[bytes], stderr: IO[bytes]) -> str:
         """What went wrong, if anything did."""
+        mark = new_mark()
         try:
             process = subprocess.Popen(
                 command,
                 cwd=self.directory,
-                env={**os.environ, **self.environment},
+                env={**os.environ, **self.environment, **dies_with_this_process(), **mark},
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
@@ -104,18 +103,9 @@ class Program:
             return f"was stopped after {seconds:g} seconds. If it needs longer, raise `timeout`."
         finally:
             if process.returncode is None:
-                _kill_tree(process)
+                kill_marked(mark)
+                process.kill()  # It may have cleared its environment.
+                process.wait()
         if status < 0:
             return f"was killed by signal {-status} ({signal.strsignal(-status)})."
         return f"exited with status {status}." if status else ""
-
-
-def _kill_tree(process: subprocess.Popen[bytes]) -> None:
-    """Its descendants may have left its group, and its group may hold orphans, so both go."""
-    descendants = psutil.Process(process.pid).children(recursive=True)
-    with suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL)
-    for descendant in descendants:
-        with suppress(psutil.Error):
-            descendant.kill()
-    process.wait()

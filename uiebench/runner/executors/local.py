@@ -14,7 +14,7 @@ from multiprocessing import resource_tracker
 import loky
 
 from uiebench.errors import InputError
-from uiebench.processes import follow
+from uiebench.processes import dies_with_this_process, follow
 from uiebench.runner.executors import ONE_THREAD, Needs, Result, WorkerLostError, unheeded
 from uiebench.runner.executors.gpus import usable_gpus
 from uiebench.store.entries import Store
@@ -42,7 +42,7 @@ class Local:
     @cached_property
     def _free_gpus(self) -> asyncio.Queue[str]:
         if not self._gpus:
-            raise InputError("`device: cuda` was asked for, but torch finds no CUDA GPU on this machine.")
+            raise InputError("`device: cuda` was asked for, but torch can use no CUDA GPU on this machine.")
         free: asyncio.Queue[str] = asyncio.Queue()
         for gpu in self._gpus * self._jobs_per_gpu:
             free.put_nowait(gpu)
@@ -122,7 +122,7 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
 
 
 def _start_worker(gpu: str) -> loky.ProcessPoolExecutor:
-    environment = ONE_THREAD | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {})
+    environment = ONE_THREAD | dies_with_this_process() | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {})
     return loky.ProcessPoolExecutor(1, env=environment, initializer=_become_worker, initargs=(os.getpid(),))
 
 

@@ -49,7 +49,7 @@ class ArmImages:
         self._is_raw, self._is_folder = arm.spec is registry.RAW_SPEC, arm.spec is registry.FOLDER
         code = None if self._is_folder else session.sources.of_entry(self.arm)
         key = session.keys.of(code, session.sources.of_module("uiebench.images"), data.entry.common.max_side)
-        self.ledger: Ledger = session.store.ledger(key)
+        self.ledger: Ledger = session.store.ledger(key, EnhancedImage)
         self.folder = session.store.entry(
             "pixels", session.keys.of(key, data.entry.name, self._is_folder and arm.name)
         )

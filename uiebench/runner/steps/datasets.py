@@ -1,6 +1,5 @@
 """A suite's datasets: read, surveyed and audited."""
 
-import pickle
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,7 +18,7 @@ from uiebench.plugins.configuring import ConfiguredPlugin
 from uiebench.runner.jobs.survey import SurveyImages
 from uiebench.runner.session import JobError, Session, all_or_none
 from uiebench.runner.steps.image_sets import AuditedDataset
-from uiebench.store.entries import locked_if_missing, mark_complete
+from uiebench.store.generated import generated
 
 
 async def load_datasets(session: Session) -> list[AuditedDataset]:
@@ -33,7 +32,7 @@ async def _load(session: Session, entry: ConfiguredPlugin) -> AuditedDataset:
         _generated(session, entry) if entry.spec.generates else entry.call(**pooled), entry.common
     )
     ledger = session.store.ledger(
-        session.keys.of(session.sources.of_module(SurveyImages.__module__), len(dataset.classes))
+        session.keys.of(session.sources.of_module(SurveyImages.__module__), len(dataset.classes)), Survey
     )
     keys = {
         split: [
@@ -95,13 +94,4 @@ def _pooled(session: Session, data: AuditedDataset, surveys: Sequence[Survey]) -
 
 
 def _generated(session: Session, entry: ConfiguredPlugin) -> Dataset:
-    key = session.keys.of(session.sources.of_entry(entry), str(session.store.root))
-    folder = session.store.entry("datasets", key)
-    description = folder / "dataset.pickle"
-    if not session.store.finished("datasets", key):
-        with locked_if_missing(folder) as needed:
-            if needed:
-                (folder / "files").mkdir(exist_ok=True)
-                description.write_bytes(pickle.dumps(entry.call(folder / "files")))
-                mark_complete(folder)
-    return pickle.loads(description.read_bytes())
+    return generated(session.store, session.sources.of_entry(entry), entry.call)
