@@ -12,9 +12,9 @@ from pydantic import Field
 
 from uiebench.data import Record
 from uiebench.errors import InputError, last_line
-from uiebench.images import Image, read_image, size_of, write_image
+from uiebench.images import Image, size_of, write_image
 from uiebench.images import resize as resized
-from uiebench.options import Count, Positive
+from uiebench.options import Count, Part, Positive
 from uiebench.plugins.folder import Folder
 from uiebench.spec import Uses
 from uiebench_enhancers.external.program import PLACEHOLDER, Program, executable
@@ -36,7 +36,7 @@ class CommandEnhancer:
         Seconds for each image.
     logs
         A folder, relative to `directory`.
-    prefix, suffix, resize
+    prefix, suffix, resize, part
         As for `folder`.
     device
         With `cuda`, the runner gives it a GPU in place of a core.
@@ -54,12 +54,13 @@ class CommandEnhancer:
         prefix: str = "",
         suffix: str = "",
         resize: bool = False,
+        part: Part | None = None,
         batch_size: Count = 32,
         device: Literal["cpu", "cuda"] = "cpu",
     ) -> None:
         self.batch_size = 1 if "input" in _enhancer_placeholders(run) else batch_size
         self.program, self.timeout = _program(run, directory, env, logs), timeout
-        self.prefix, self.suffix, self.resize = prefix, suffix, resize
+        self.prefix, self.suffix, self.resize, self.part = prefix, suffix, resize, part
 
     def batch(self, images: Sequence[Image]) -> list[Image]:
         with TemporaryDirectory(prefix="uiebench-") as scratch:
@@ -68,12 +69,14 @@ class CommandEnhancer:
             records = [_written(image, inputs / f"image{index:05}.png") for index, image in enumerate(images)]
             files = {"input": records[0].path, "output": outputs / records[0].name}
             self.program.run(files | {"input_dir": inputs, "output_dir": outputs}, self.timeout * len(images))
-            folder = Folder(path=outputs, prefix=self.prefix, suffix=self.suffix, resize=self.resize)
+            folder = Folder(
+                path=outputs, prefix=self.prefix, suffix=self.suffix, resize=self.resize, part=self.part
+            )
             try:
                 pairs = list(zip(folder.locate({"": records}), records, strict=True))
                 for file, record in pairs:
                     folder.check_size(file, record.size)
-                return [resized(read_image(file), record.size) for file, record in pairs]
+                return [resized(folder.read(file), record.size) for file, record in pairs]
             except InputError as error:
                 raise self.program.failure(f"ran, but {error}") from None
 

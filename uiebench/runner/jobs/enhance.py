@@ -12,6 +12,7 @@ from uiebench.files import write_atomically
 from uiebench.images import Image, Size, encode, pixel_hash, read_image, resize
 from uiebench.plugins.calling import Enhancer, Metric
 from uiebench.plugins.configuring import ConfiguredPlugin
+from uiebench.plugins.folder import Folder
 from uiebench.quality.blank import is_blank
 from uiebench.runner.worker import Status, on_item
 from uiebench.store.ledger import append
@@ -34,6 +35,16 @@ class Item(NamedTuple):
     size: Size
     reference: Path | None
     reference_digest: str
+    bit_depth: int | None = None
+    folder: Folder | None = None
+    """Reads the source, if that is a `folder` enhancer's file."""
+
+    def read(self) -> Image:
+        reader = self.folder.read if self.folder else read_image
+        return resize(reader(self.source, self.bit_depth), self.size)
+
+    def read_reference(self) -> Image | None:
+        return resize(read_image(self.reference, self.bit_depth), self.size) if self.reference else None
 
 
 def score_row(hash_: str, metric: ConfiguredPlugin, reference_digest: str) -> str:
@@ -105,7 +116,7 @@ class EnhanceAndScore:
             items = self.items[start : start + step]
             others = f" (or the {len(items) - 1} after it)" if len(items) > 1 else ""
             status.update(start / len(self.items), items[0].name + others)
-            images, seconds = [resize(read_image(item.source), item.size) for item in items], math.nan
+            images, seconds = [item.read() for item in items], math.nan
             if enhancer:
                 outputs, seconds = _timed(enhancer, images)
                 # A first call compiles or loads kernels, which is not the method's cost.
@@ -124,8 +135,8 @@ class EnhanceAndScore:
         return len(content)
 
     def _score(self, item: Item, image: Image, hash_: str, rows: NewRows) -> None:
-        compared = item.reference and any(each.spec.needs_reference for each in self.metrics.values())
-        reference = resize(read_image(item.reference), item.size) if compared and item.reference else None
+        compared = any(each.spec.needs_reference for each in self.metrics.values())
+        reference = item.read_reference() if compared else None
         for ledger, entry in self.metrics.items():
             if entry.name in rows.metric_errors:
                 continue

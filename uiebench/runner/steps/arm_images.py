@@ -61,18 +61,21 @@ class ArmImages:
             return self.data.items
         folder, items = self.arm.call(), []
         files = folder.locate(self.data.dataset.splits)
+        depth = folder.bit_depth or self.data.entry.common.bit_depth
         for record, original, file in zip(self.data.records, self.data.items, files, strict=True):
-            row = self.session.keys.of(file, record.size, folder.resize)
+            row = self.session.keys.of(file, record.size, folder.resize, folder.part, depth)
             if row not in self.ledger.rows:
                 folder.check_size(file, record.size, original.size)
-            items.append(original._replace(row=row, source=file))
+            items.append(original._replace(row=row, source=file, folder=folder))
         return items
 
     @cached_property
     def uses_originals(self) -> bool:
-        """Raw needs no copy in the store, unless `max_side` shrinks it."""
+        """Raw needs no copy in the store, unless `max_side` shrinks it or `bit_depth` brightens it."""
         pairs = zip(self.items, self.data.records, strict=True)
-        return self._is_raw and all(item.size == record.size for item, record in pairs)
+        return self._is_raw and all(
+            item.size == record.size and not record.bit_depth for item, record in pairs
+        )
 
     def is_hashed(self) -> bool:
         return all(item.row in self.ledger.rows for item in self.items)
@@ -106,7 +109,8 @@ class ArmImages:
 
     def pictures(self, images: ImageSet) -> list[Picture]:
         pairs = zip(images.of(self.data.records), images.of(self.items), strict=True)
-        return [Picture(record.name, self.path(item), record.size) for record, item in pairs]
+        most = self.data.dataset.max_detections
+        return [Picture(each.name, self.path(item), each.size, max_detections=most) for each, item in pairs]
 
     def scores(self, images: ImageSet, metric: str) -> list[float]:
         entry, rows = self.scorers.entries[metric], self.scorers.ledgers[metric].rows
@@ -145,7 +149,7 @@ class ArmImages:
             await all_or_none(map(self._enhance, self.session.batches(items)))
             unscored: dict[str, list[Item]] = defaultdict(list)
             for item, metric in self.to_score():
-                unscored[metric].append(item._replace(source=self.path(item)))
+                unscored[metric].append(item._replace(source=self.path(item), folder=None))
             await asyncio.gather(*(self._score(metric, items) for metric, items in unscored.items()))
 
     def enhancing(self, items: Sequence[Item]) -> EnhanceAndScore:

@@ -36,7 +36,8 @@ async def _load(session: Session, entry: ConfiguredPlugin) -> AuditedDataset:
     )
     keys = {
         split: [
-            session.keys.of(each.path, each.size, each.mask, each.objects, each.reference) for each in records
+            session.keys.of(each.path, each.size, each.mask, each.objects, each.reference, each.bit_depth)
+            for each in records
         ]
         for split, records in dataset.splits.items()
     }
