@@ -49,9 +49,10 @@ class TimeModel:
         weights = self.folder / "weights" / WEIGHTS
         weights.parent.mkdir(parents=True)
         steps, ticks = (0 if self.entry.common.steps == 0 else STEPS), [time.perf_counter()]
+        start = self.entry.common.weights
         model.fit(
             split,
-            Run(0, weights, self.folder, steps, progress=lambda _: ticks.append(time.perf_counter())),
+            Run(0, weights, self.folder, steps, start, lambda _: ticks.append(time.perf_counter())),
         )
         step_seconds = (
             _typical_gap(ticks) if len(ticks) > 2 else (time.perf_counter() - ticks[0]) / max(1, steps)
