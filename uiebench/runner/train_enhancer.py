@@ -59,7 +59,8 @@ def _trainable(suite: Suite, name: str, settings: Mapping[str, Any]) -> Configur
             each.name for each in registry.available("enhancer", suite.plugins.specs).values() if each.trainer
         ]
         raise InputError(f"'{name}' has nothing to train. {did_you_mean(name, known)}")
-    return configure(spec, {"train": {**((listed and listed.train) or {}), **settings}}, name=name)
+    own = {key: listed.options[key] for key in listed.given - {"weights"}} if listed else {}
+    return configure(spec, own | {"train": {**((listed and listed.train) or {}), **settings}}, name=name)
 
 
 def _chosen(suite: Suite, name: str | None) -> ConfiguredPlugin:
