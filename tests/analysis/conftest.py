@@ -48,7 +48,12 @@ def study_of(tmp_path_factory):
         )
         counts = pd.DataFrame([{"dataset": name, "split": "test", "class": "fish", "images": 3, "count": 9}])
         listed = tuple(Arm(arm, arm, {}) for arm in arms)
-        return Study("study", listed, {name: dataset}, counts, METRICS, quality, {}, tuple(trials))
+        costs = [
+            {"dataset": name, "enhancer": arm, "milliseconds": 5.0 * place} for place, arm in enumerate(arms)
+        ]
+        return Study(
+            "study", listed, {name: dataset}, counts, METRICS, quality, {}, tuple(trials), costs=costs[1:]
+        )
 
     return build
 
