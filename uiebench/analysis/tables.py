@@ -48,7 +48,9 @@ def write_tables(study: Study, out: OutputFolder) -> None:
         "tables/class_counts.csv": _frame(
             [study.class_counts], ("dataset", "split", "class", "images", "count")
         ),
-        "tables/cost.csv": _frame([cost.table(quality, tables["leaderboard.csv"])], cost.COLUMNS),
+        "tables/cost.csv": _frame(
+            [cost.table(quality, tables["leaderboard.csv"], study.costs)], cost.COLUMNS
+        ),
     }
     for name, table in tables.items():
         write_table(out, name, table)
@@ -75,7 +77,12 @@ def _comparison_tables(study: Study, quality: pd.DataFrame, files: _JsonFiles) -
     features = {each: study.metrics[each] for each in quality_summary.q_index_columns(study.metrics).values()}
 
     def save(comparison: Comparison, selector: Selector) -> str:
-        complete = replace(selector, max_side=_max_side(study, comparison.first.dataset))
+        listed = {arm.name: {"use": arm.use, **arm.options} for arm in study.arms}
+        complete = replace(
+            selector,
+            max_side=_max_side(study, comparison.first.dataset),
+            enhancers={name: listed[name] for name in selector.arms},
+        )
         return files.write("selectors", (comparison.key[column] for column in KEY), complete)
 
     analyses: dict[str, tuple[Sequence[str], Callable[[Comparison], Rows]]] = {

@@ -101,3 +101,5 @@ class Study:
     """Among the quality columns."""
     workers: int = 1
     """Cores that the analyses may use."""
+    costs: Sequence[Mapping[str, Any]] = ()
+    """For each dataset and enhancer that was timed, the measured columns of `tables/cost.csv`."""
