@@ -33,6 +33,7 @@ SMALL = {
     ),
     **dict.fromkeys(["ssd", "mmdet-ssd", "mmseg-deeplabv3", "mmseg-fpn"], _NARROW),
     "yolo-nas": {},
+    "probe": {"encoder": "test_vit"},
     "dino": {"encoder": "test_resnet", "layers": 1, "queries": 20, "feedforward_channels": 32},
     "mmseg-unet": {"channels": 4},
     "mmseg-dpt": {"encoder": "test_vit", "channels": 16},

@@ -44,6 +44,6 @@ def test_every_model_trains_and_is_scored_through_a_suite(small, tmp_path, capfd
     assert not len(results.failures), results.failures
     scores = results.scores.set_index(["model", "metric"]).value
     for spec in specs:
-        assert 0 <= scores[spec.name, TASKS[spec.tasks[0].primary]] <= 1
+        assert 0 <= scores[spec.name, TASKS[spec.tasks[0]].primary] <= 1
     printed = "".join(capfd.readouterr()).lower()
     assert [word for word in ("onedl", "mmengine", "super_gradients", "sg_logs") if word in printed] == []

@@ -1,0 +1,1 @@
+"""`probe`: a small head on a frozen encoder, whose features every fold and seed share."""

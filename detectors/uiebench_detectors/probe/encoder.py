@@ -1,0 +1,80 @@
+"""The frozen encoder. Its code is in the key of every stored feature, so the heads live elsewhere."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import timm
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+
+from uiebench.errors import InputError
+from uiebench.images import Image, Size, resize
+from uiebench.options import Training
+from uiebench.training.torch_support import reproducible, resolve_device, seed_torch
+from uiebench_detectors.encoders import build_on, input_statistics, timm_name
+
+
+class Layout(NamedTuple):
+    levels: tuple[int, ...]
+    """An early one, which keeps colour and edges, and the last, which knows what things are."""
+    channels: int
+    size: Size
+    """Of the input, in whole cells."""
+    grid: Size
+
+
+@cache
+def layout_of(encoder: str, size: Size) -> Layout:
+    with torch.device("meta"):
+        described = getattr(timm.create_model(encoder), "feature_info", [])
+    coarse = [index for index, level in enumerate(described) if level["reduction"] >= 8]
+    if not coarse:
+        raise InputError(f"The encoder '{encoder}' gives no feature maps for `probe` to use.")
+    levels = tuple(sorted({coarse[max(0, len(coarse) // 4 - 1)], coarse[-1]}))
+    stride = min(16, described[levels[-1]]["reduction"])
+    across, down = (max(1, round(side / stride)) for side in size)
+    channels = sum(described[level]["num_chs"] for level in levels)
+    return Layout(levels, channels, (across * stride, down * stride), (across, down))
+
+
+class Encoder:
+    def __init__(self, training: Training, *, encoder: str, dtype: str) -> None:
+        name, self._threads = timm_name(encoder), training.threads
+        self.layout, self._device = layout_of(name, training.size), resolve_device(training.device)
+        self._dtype = torch.bfloat16 if dtype == "bfloat16" else torch.float32
+        self._mean, self._deviation = torch.tensor(input_statistics(name), device=self._device) * 255
+        is_sized = getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False)
+
+        def make(pretrained: bool) -> Any:
+            seed_torch(0)  # Even a random encoder must be the same one in every worker.
+            size: dict[str, Any] = {"img_size": self.layout.size[::-1]} if is_sized else {}
+            return timm.create_model(
+                name, pretrained, features_only=True, out_indices=self.layout.levels, **size
+            )
+
+        with torch.random.fork_rng(devices=[]):
+            self._network = build_on(name, make, training.pretrained).to(self._device).eval()
+
+    def __call__(self, images: Sequence[Image]) -> NDArray[np.float16]:
+        """Images x rows x columns x channels."""
+        pixels = torch.from_numpy(np.stack([resize(image, self.layout.size) for image in images]))
+        with (
+            reproducible(self._threads),
+            torch.inference_mode(),
+            torch.autocast(self._device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16),
+        ):
+            maps = self._network(
+                ((pixels.to(self._device) - self._mean) / self._deviation).permute(0, 3, 1, 2)
+            )
+            return torch.cat([self._on_grid(each.float()) for each in maps], 3).half().cpu().numpy()
+
+    def _on_grid(self, maps: torch.Tensor) -> torch.Tensor:
+        if getattr(self._network, "output_fmt", None) == "NHWC":
+            maps = maps.permute(0, 3, 1, 2)
+        if maps.shape[2:] != (grid := self.layout.grid[::-1]):
+            maps = F.interpolate(maps, grid, mode="bilinear", antialias=True)
+        # Normalised, since a transformer's raw values can overflow 16 bits.
+        return F.layer_norm(maps.permute(0, 2, 3, 1), maps.shape[1:2])
