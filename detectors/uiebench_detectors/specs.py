@@ -50,7 +50,16 @@ SPECS = [
         defaults={"size": 224, "steps": 400, "batch_size": 128},
         tasks=("semantic", "detection"),
         encoder="uiebench_detectors.probe.encoder:Encoder",
-        task_defaults={"detection": {"size": (448, 336), "steps": 500, "batch_size": 4, "channels": 64}},
+        task_defaults={
+            "detection": {
+                "size": (448, 336),
+                "steps": 500,
+                "batch_size": 4,
+                "channels": 64,
+                "learning_rate": 0.02,
+                "weight_decay": 0.5,
+            }
+        },
     ),
     _smp("unet", "U-Net (Ronneberger et al., 2015)."),
     _smp("deeplabv3", "DeepLabV3 (Chen et al., 2017)."),

@@ -41,3 +41,13 @@ def test_a_model_that_guesses_has_no_verdict_unless_an_enhancer_lets_it_learn(se
     assert np.isnan(rows.loc["luckier", ["ci_low", "detectable", "settle_seeds"]].astype(float)).all()
     assert rows.loc["raw", "trivial"] == pytest.approx((1 / 3 + 1 / 3) / 3, abs=0.005)
     assert read("tables/selective.csv").empty
+
+
+def test_a_trained_enhancers_quality_carries_the_noise_of_its_seeds(semantic_study, tables_of):
+    study = replace(semantic_study({"raw": 0.7, "net": 0.7}, seeds=1), trials=())
+    scores = study.quality.query("enhancer == 'net'")[list(study.metrics)]
+    by_seed = {seed: scores + luck for seed, luck in enumerate((-0.3, 0, 0.3))}
+    for seeds, verdict in (({}, "helps"), ({("reef", "net"): by_seed}, "unclear")):
+        pairs = tables_of(replace(study, quality_by_seed=seeds))("tables/pairs.csv")
+        row = pairs.query("metric == 'ccf' and a == 'net'").iloc[0]
+        assert (row["delta"], row["verdict"]) == (pytest.approx(0.1), verdict)

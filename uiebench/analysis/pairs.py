@@ -5,6 +5,7 @@ from functools import partial
 from itertools import permutations
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from uiebench.analysis.comparison import KEY, Comparison, quality_by_arm
@@ -27,18 +28,22 @@ def quality_rows(study: Study, quality: pd.DataFrame) -> Iterator[dict[str, Any]
     for name, dataset in study.datasets.items():
         draw = draw_images(dataset.tested)
         by_arm = quality_by_arm(study, quality, name, [record.name for record in dataset.tested])
+        trained = {arm: seeds for (among, arm), seeds in study.quality_by_seed.items() if among == name}
         for metric in (*study.metrics, "q_index"):
-            values = pd.DataFrame({arm: each[metric] for arm, each in by_arm.items()}).dropna(
-                axis=1, how="all"
-            )
-            shared = values.notna().all(axis=1).to_numpy()
-            if values.shape[1] < 2 or not shared.any():
+            # The Q-index is scaled over all arms together, so a single seed has none.
+            columns = {
+                (arm, seed): each[metric].to_numpy(float)
+                for arm, whole in by_arm.items()
+                for seed, each in trained.get(arm, {FIXED: whole}).items()
+                if metric in each and np.isfinite(each[metric]).any()
+            }
+            values = np.array(list(columns.values())).T
+            if len({arm for arm, _ in columns}) < 2 or not (shared := np.isfinite(values).all(axis=1)).any():
                 continue
-            means = draw.means(values.to_numpy(), shared)
-            judge = Judge(
-                {str(arm): {FIXED: each} for arm, each in zip(values, means.T, strict=True)},
-                draw.sampling(shared),
-            )
+            arms: dict[str, dict[int, Any]] = {}
+            for (arm, seed), means in zip(columns, draw.means(values, shared).T, strict=True):
+                arms.setdefault(arm, {})[seed] = means
+            judge = Judge(arms, draw.sampling(shared))
             for row in _rows(judge.arms, judge.between):
                 if metric in study.lower_is_better:
                     row["verdict"] = _OPPOSITE.get(row["verdict"], row["verdict"])

@@ -1,7 +1,7 @@
 """What a finished run hands to the analyses."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -99,6 +99,8 @@ class Study:
     """The least gain that would make enhancing worth it, as a fraction like the scores."""
     lower_is_better: frozenset[str] = frozenset()
     """Among the quality columns."""
+    quality_by_seed: Mapping[tuple[str, str], Mapping[int, pd.DataFrame]] = field(default_factory=dict)
+    """By dataset and arm, for an enhancer that the suite trains: each metric on `Dataset.tested`."""
     workers: int = 1
     """Cores that the analyses may use."""
     costs: Sequence[Mapping[str, Any]] = ()

@@ -114,7 +114,7 @@ async def restore_examples(finished: Finished) -> None:
 
 
 def shown_branches(finished: Finished) -> list[Branch]:
-    """One for each dataset and arm: a trained enhancer's quality and pictures are its first seed's."""
+    """One for each dataset and arm: a trained enhancer's pictures are its first seed's."""
     first: dict[tuple[str, str], Branch] = {}
     for branch in finished.branches:
         first.setdefault((branch.data.name, branch.arm.name), branch)

@@ -119,7 +119,7 @@ def _branches(session: Session, scorers: Scorers, data: AuditedDataset, seeds: i
         if arm.train is None:
             yield Branch(arm, raw, trials)
             continue
-        for seed in sorted({0, *(trial.seed for trial in trials)}):
+        for seed in range(seeds):
             fits = [enhancer_fit(raw, arm, fold, seed) for fold in data.folds(seed)]
             yield Branch(arm, raw, [trial for trial in trials if trial.seed == seed], fits)
 

@@ -22,6 +22,8 @@ from uiebench_detectors.outputs import MOST_DETECTIONS, detections
 from uiebench_detectors.probe.encoder import Layout
 
 _POINTS_FOR_AN_OBJECT = 9
+_DROPPED = 0.15
+"""Of the features, at each step. With a few hundred images the head would learn them by heart."""
 _CANDIDATES = 1000
 _SAME_OBJECT = 0.5
 
@@ -45,7 +47,7 @@ class DetectionHead(nn.Module):
     def forward(self, features: Sequence[NDArray[np.float16]]) -> tuple[Tensor, Tensor]:
         """Images x points x classes, and images x points x 4."""
         maps = torch.from_numpy(np.stack(features)).to(self.points.device).float().permute(0, 3, 1, 2)
-        maps = F.gelu(self.norm(self.narrow(maps)))
+        maps = F.gelu(self.norm(self.narrow(F.dropout2d(maps, _DROPPED, self.training))))
         for block in self.context:
             maps = maps + block(maps)
         scores, sides = (

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
 import orjson
 
 from uiebench.data import Picture
@@ -12,7 +13,7 @@ from uiebench.plugins import registry
 from uiebench.plugins.configuring import ConfiguredPlugin
 from uiebench.results.study import Arm, Failure, Study
 from uiebench.runner.flow import Finished, shown_branches
-from uiebench.runner.plan import Plan
+from uiebench.runner.plan import Branch, Plan
 from uiebench.runner.session import Session
 from uiebench.runner.steps.arm_images import ArmImages
 from uiebench.runner.steps.evaluation import task_of
@@ -20,6 +21,8 @@ from uiebench.runner.steps.image_sets import ImageSet
 
 if TYPE_CHECKING:
     import pandas as pd
+
+BySeed: TypeAlias = dict[tuple[str, str], dict[int, "pd.DataFrame"]]
 
 
 def options_of(entry: ConfiguredPlugin) -> dict[str, Any]:
@@ -48,6 +51,10 @@ def collect(session: Session, plan: Plan, finished: Finished) -> Study:
     suite = session.suite
     counts = [{"dataset": data.name, **row} for data in plan.datasets for row in data.class_counts]
     lost = [Arm(each.name, each.name, {}) for each in suite.unavailable if each.kind == "enhancer"]
+    by_seed, tested = (
+        _quality_by_seed(plan, finished),
+        {data.name: data.tested.positions for data in plan.datasets},
+    )
     return Study(
         name=suite.name,
         arms=(
@@ -57,7 +64,11 @@ def collect(session: Session, plan: Plan, finished: Finished) -> Study:
         datasets={data.name: data.dataset for data in plan.datasets},
         class_counts=pd.DataFrame(counts, columns=["dataset", "split", "class", "images", "count"]),
         metrics={name: plan.scorers.entries[name].full_name for name in plan.scorers.working()},
-        quality=_quality(plan, finished),
+        quality=_quality(plan, finished, by_seed),
+        quality_by_seed={
+            key: {seed: each.iloc[list(tested[key[0]])] for seed, each in seeds.items()}
+            for key, seeds in by_seed.items()
+        },
         pictures=_pictures(finished),
         trials=tuple(each.trial for each in finished.evaluations),
         failures=(*_plugin_failures(session), *finished.failures),
@@ -69,22 +80,38 @@ def collect(session: Session, plan: Plan, finished: Finished) -> Study:
     )
 
 
-def _quality(plan: Plan, finished: Finished) -> "pd.DataFrame":
+def _scores(plan: Plan, branch: Branch) -> "pd.DataFrame":
+    import pandas as pd
+
+    images = branch.data.everything
+    scores = {
+        name: branch.shown(partial(ArmImages.scores, metric=name), images) for name in plan.scorers.working()
+    }
+    return pd.DataFrame(scores, index=images.positions)
+
+
+def _quality_by_seed(plan: Plan, finished: Finished) -> BySeed:
+    by_seed: BySeed = {}
+    for branch in (branch for branch in finished.branches if branch.enhancer_fits):
+        seeds = by_seed.setdefault((branch.data.name, branch.arm.name), {})
+        seeds[branch.enhancer_fits[0].seed] = _scores(plan, branch)
+    return by_seed
+
+
+def _quality(plan: Plan, finished: Finished, by_seed: BySeed) -> "pd.DataFrame":
     import pandas as pd
 
     metrics = plan.scorers.working()
     parts = []
     for branch in shown_branches(finished):
         data, made = branch.data, branch.shown(ArmImages.made, branch.data.everything)
+        seeds = list(by_seed.get((data.name, branch.arm.name), {}).values()) or [_scores(plan, branch)]
         part = {
             "dataset": data.name,
             "split": [split for split, images in data.splits.items() for _ in images.positions],
             "enhancer": branch.arm.name,
             "image": [item.name for item in data.items],
-            **{
-                name: branch.shown(partial(ArmImages.scores, metric=name), data.everything)
-                for name in metrics
-            },
+            **{name: np.mean([each[name] for each in seeds], axis=0) for name in metrics},
             "blank": [each.blank for each in made],
             "milliseconds": [each.milliseconds for each in made],
         }
@@ -125,7 +152,10 @@ def _notes(session: Session, plan: Plan, finished: Finished) -> Iterator[str]:
         if arm.options.get("resize") is True:
             yield f"Outputs of '{arm.name}' were resized to their originals' size, which affects scores."
         if arm.train is not None:
-            yield f"'{arm.name}' was trained for each seed. Its quality scores and pictures are seed 0's."
+            yield (
+                f"'{arm.name}' was trained for each seed. Its quality scores are means over them, "
+                f"and its pictures are seed 0's."
+            )
     for model in suite.models:
         if model.common.steps == 0:
             yield f"'{model.name}' is a fixed checkpoint, not trained here, so its protocol is `frozen`."
