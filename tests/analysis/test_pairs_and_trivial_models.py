@@ -35,7 +35,7 @@ def test_quality_is_compared_in_pairs_of_images_and_in_its_own_direction(semanti
 
 
 def test_a_model_that_guesses_has_no_verdict_unless_an_enhancer_lets_it_learn(semantic_study, tables_of):
-    read = tables_of(semantic_study({"raw": 0.3, "luckier": 0.35, "rescue": 0.95}))
+    read = tables_of(semantic_study({"raw": 0.1, "luckier": 0.2, "rescue": 0.95}))
     rows = read("leaderboard.csv").query("primary").set_index("enhancer")
     assert rows["verdict"].tolist() == ["", "not-learned", "helps"]
     assert np.isnan(rows.loc["luckier", ["ci_low", "detectable", "settle_seeds"]].astype(float)).all()

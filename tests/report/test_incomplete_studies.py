@@ -16,7 +16,7 @@ from uiebench.results.study import Failure
 
 ARMS = {"raw": 2.0, "sharp": 1.0, "dull": 3.0}
 STATES = ("whole", "a seed failed", "every seed failed", "no images", "absent")
-MIXES = [mix for mix in product(STATES[:4], STATES, STATES)]
+MIXES = list(product(STATES[:4], STATES, STATES))
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +60,7 @@ def damaged(study, mix, random):
     "share", [0, *(pytest.param(share, marks=pytest.mark.slow) for share in range(1, 5))]
 )
 def test_every_mix_of_absent_and_failed_parts_is_published(whole, publish, share):
-    """Drawing takes most of the time, so one study in ten is drawn."""
+    """Drawing takes most of the time, so one study in eleven is drawn."""
     for number in range(share, len(MIXES), 5):
         study = damaged(whole, MIXES[number], np.random.default_rng(number))
         folder = publish(study)

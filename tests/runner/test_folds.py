@@ -49,7 +49,8 @@ def names(images):
 
 
 def test_every_image_is_tested_once_by_a_model_that_never_saw_it(folded):
-    shutil.copy(folded.folder / "test/images/test0.png", folded.folder / "train/images/train0.png")
+    for kind in ("images", "masks"):
+        shutil.copy(folded.folder / f"test/{kind}/test0.png", folded.folder / f"train/{kind}/train0.png")
     ran = folded.run(enhancers=["wb"], protocol=["retrain", "frozen", "finetune", "mixed"])
     assert not ran.study.failures
     partitions = {}
@@ -64,7 +65,7 @@ def test_every_image_is_tested_once_by_a_model_that_never_saw_it(folded):
         partition = frozenset(frozenset(names(part.images)) for part in each.parts)
         assert partitions.setdefault(each.plan.seed, partition) == partition
     assert partitions[0] != partitions[1]
-    # A prediction or a count in another image's place would score about 0.2.
+    # A prediction or a count in another image's place would be right a third of the time.
     trial, records = ran.tests[0].trial, ran.study.datasets["reef"].tested
     right = [
         (found == record.read_mask()).mean()
