@@ -185,7 +185,7 @@ def expand_path(path: Path | str, base: Path) -> Path:
         return os.environ[match[1]]
 
     expanded = os.path.expanduser(re.sub(r"\$\{(\w+)\}", variable, str(path)))  # noqa: PTH111 (Path's raises)
-    return (base / expanded).resolve()
+    return Path(os.path.realpath(base / expanded))  # `resolve` raises on a link to itself.
 
 
 def _resolved(value: Any, base: Path, location: Location) -> Any:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import entry_points
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from uiebench.errors import InputError, did_you_mean
 from uiebench.spec import Fidelity, Kind, Spec
@@ -32,8 +32,18 @@ def unchanged(image: Any) -> Any:
     return image
 
 
-def predicted_elsewhere(*, path: str) -> str:
-    """Declares the option of `predictions`: a path that may hold `{enhancer}`, `{seed}` and `{protocol}`."""
+def predicted_elsewhere(
+    *,
+    path: str,
+    classes: list[str] | dict[int, str] | None = None,
+    image_ids: Literal["coco", "stems"] | None = None,
+    boxes: Literal["xywh", "xyxy"] | None = None,
+) -> str:
+    """Declares the options of `predictions`. `path` may hold `{enhancer}`, `{seed}` and `{protocol}`.
+
+    The others say how a results file is meant: each `category_id`'s class, whether a number in `image_id`
+    is the labels' id or the file's stem, and whether `bbox` ends in a size or a corner.
+    """
     return path
 
 
