@@ -1,5 +1,7 @@
 """Does underwater image enhancement help your task, by how much, and is that more than noise?"""
 
+import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +36,29 @@ _HOMES = {
     "runner.run": ("Results", "run"),
     "spec": ("Fidelity", "Spec"),
 }
+
+
+def _give_numba_a_cache() -> None:
+    """Numba keeps compiled code beside its source or in the user's cache, and fails if both are read-only."""
+    if os.environ.get("NUMBA_CACHE_DIR") or os.access(__path__[0], os.W_OK):
+        return
+    import atexit
+    import shutil
+    import tempfile
+
+    from platformdirs import user_cache_path
+
+    try:
+        tempfile.TemporaryFile(dir=user_cache_path("numba", appauthor=False, ensure_exists=True)).close()
+    except OSError:
+        # A new folder, since Numba runs what it finds there. Workers inherit it.
+        folder = os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(prefix="uiebench-numba-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        if numba := sys.modules.get("numba"):
+            numba.config.reload_config()
+
+
+_give_numba_a_cache()
 
 
 def __getattr__(name: str) -> Any:

@@ -23,6 +23,20 @@ class Fidelity:
 
 
 @dataclass(frozen=True)
+class Download:
+    """A published file or folder, pinned so that everyone gets the same bytes."""
+
+    name: str
+    """Its path in the download folder."""
+    address: str
+    digest: str
+    """`sha256:HASH`, or `git:ID` with its id as a git object. For a dataset on the Hub, `commit:ID`."""
+    terms: str
+    inner: str = ""
+    """If the address gives a zip file: the folder to take from it, which the digest is of."""
+
+
+@dataclass(frozen=True)
 class Spec:
     kind: Kind
     name: str
@@ -41,6 +55,12 @@ class Spec:
     fidelity: Fidelity | None = None
     weights_source: str = ""
     """Enhancers that cannot run without `weights`: where to get them, and on what terms."""
+    data_source: str = ""
+    """Datasets that are read from `root`: where to get them."""
+    downloads: tuple[Download, ...] = ()
+    """What is fetched as an enhancer's `weights` or a dataset's `root`, when the user gives none."""
+    prefetch: Code | None = None
+    """From all the options, downloads what a training would, such as an encoder's published weights."""
     trainer: Code | None = None
     """Enhancers: the function behind `train:`."""
     encoder: Code | None = None

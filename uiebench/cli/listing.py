@@ -47,19 +47,28 @@ def _show(spec: "Spec") -> None:
         return {name: ... if each.default is each.empty else each.default for name, each in found}
 
     options = {name: value for name, value in defaults(spec.code).items() if name not in spec.fixed}
+    if spec.downloads:
+        options |= dict.fromkeys(options.keys() & {"weights", "root"})
     _line(spec.name, spec.summary)
     details = {
         "tasks": ", ".join(spec.tasks),
         "options": _settings(options | dict(spec.defaults)),
         "variants": ", ".join(_variants(spec)),
-        "train": spec.trainer and _settings(defaults(spec.trainer)),
+        "train": spec.trainer and _settings(_own(defaults(spec.trainer), options)),
         "fidelity": spec.fidelity and f"{spec.fidelity.level}. {spec.fidelity.basis}",
         "weights": spec.weights_source,
+        "data": spec.data_source,
+        "terms": " ".join(dict.fromkeys(each.terms for each in spec.downloads)),
         "needs": spec.extra and f"the extra '{spec.extra}'",
     }
     for label, text in details.items():
         if text:
             _line("", f"{label}: {text}")
+
+
+def _own(trainers: dict[str, Any], enhancers: dict[str, Any]) -> dict[str, Any]:
+    """Without the options that a trainer only takes over from its enhancer."""
+    return {name: value for name, value in trainers.items() if (name, value) not in enhancers.items()}
 
 
 def _variants(spec: "Spec") -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic import ValidationError, create_model
 
+from uiebench.downloads import fetch_together
 from uiebench.errors import InputError, did_you_mean
 from uiebench.options import Options, Selection, Task, Training
 from uiebench.plugins.registry import check_installed
@@ -82,10 +83,14 @@ def options_model(spec: Spec, *, of_trainer: bool = False) -> type[Options]:
         for name, each in keyword_options(code).items()
         if of_trainer or name not in spec.fixed
     }
-    if spec.trainer and not of_trainer and "weights" in fields:
-        annotation, default = fields["weights"]
-        fields["weights"] = annotation, None if default is ... else default  # `train` may provide them.
+    if (spec.trainer or spec.downloads) and not of_trainer and (files := _files_option(spec)) in fields:
+        annotation, default = fields[files]
+        fields[files] = annotation, None if default is ... else default  # `train` or a download provides it.
     return create_model(spec.name, __base__=_common_model(spec), **fields)
+
+
+def _files_option(spec: Spec) -> str:
+    return "root" if spec.kind == "dataset" else "weights"
 
 
 def _common_model(spec: Spec) -> type[Options]:
@@ -104,14 +109,25 @@ def configure(
             raise OptionError(f"{spec.name}: give `weights` or `train`, not both.", ("train",))
         train = _trainer_options(spec, given, base)
         del given["train"]
-    if spec.weights_source and train is None and given.get("weights") is None:
-        raise OptionError(f"{spec.name} needs `weights`. {spec.weights_source}", ())
+    files, source = _files_option(spec), spec.weights_source or spec.data_source
+    if lacks_files := train is None and given.get(files) is None:
+        if spec.downloads:
+            given.pop(files, None)
+        elif source:
+            raise OptionError(f"{spec.name} needs `{files}`. {source}", ())
     if spec.trainer and train is None and "weights" not in given and _needs_weights(spec):
         raise OptionError(f"{spec.name}: the option 'weights' is missing. Give it, or `train`.", ())
     defaults = dict(spec.defaults)
     if given.keys() & {"epochs", "steps"}:
         defaults = {key: value for key, value in defaults.items() if key not in {"epochs", "steps"}}
-    options = validate(options_model(spec), defaults | given, base)
+    try:
+        options = validate(options_model(spec), defaults | given, base)
+    except OptionError as error:
+        if source and error.location == (files,):
+            raise OptionError(f"{error} {source}", error.location) from None
+        raise
+    if lacks_files and spec.downloads:
+        options[files] = fetch_together(spec.downloads)
     common = _common_model(spec)
     shared = {key: options.pop(key) for key in common.model_fields}
     return ConfiguredPlugin(
@@ -126,7 +142,7 @@ def configure(
 
 def _needs_weights(spec: Spec) -> bool:
     weights = keyword_options(spec.code).get("weights")
-    return weights is not None and weights.default is weights.empty
+    return weights is not None and weights.default is weights.empty and not spec.downloads
 
 
 def _trainer_options(spec: Spec, given: Mapping[str, Any], base: Path) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from uiebench_enhancers.dtiuie.architecture import PRESETS, STRIDE, Architecture
 from uiebench_enhancers.dtiuie.deb import DetailEnhancementBranch, NormalisedDetailEnhancementBranch
 from uiebench_enhancers.dtiuie.frb import FeatureRestorationBranch
 from uiebench_enhancers.dtiuie.task_network import TaskNetwork
-from uiebench_enhancers.learned.maps import stretch
+from uiebench_enhancers.learned.layers import stretch
 
 _DEB_LAYOUTS = {"v0": NormalisedDetailEnhancementBranch, "v1": DetailEnhancementBranch}
 

@@ -4,7 +4,8 @@ from uiebench.spec import Fidelity, Spec
 
 _WEIGHTS_SOURCE = (
     "Train your own with `uiebench train dti-uie` or with `train: {references: DIR}` in a suite, or take the "
-    "authors' checkpoint from the Baidu link at https://github.com/oucailab/DTIUIE (CC BY-NC 4.0)."
+    "authors' checkpoint from https://pan.baidu.com/s/1A3nXzvM7dLWm6OxAeIHWgw?pwd=nkbi, the link at "
+    "https://github.com/oucailab/DTIUIE (CC BY-NC 4.0)."
 )
 
 SPECS = [
@@ -21,5 +22,6 @@ SPECS = [
         ),
         weights_source=_WEIGHTS_SOURCE,
         trainer="uiebench_enhancers.dtiuie.training:fit",
+        prefetch="uiebench_enhancers.dtiuie.task_network:prefetch",
     )
 ]

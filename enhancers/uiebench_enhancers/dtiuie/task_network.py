@@ -1,5 +1,6 @@
 """The U-Net segmenter of section IV-D. One gives the priors, and another the task-driven perceptual loss."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -17,6 +18,11 @@ TIMM_NAMES: dict[Encoder, str] = {
     "mobilenetv3": "mobilenetv3_small_100.lamb_in1k",
 }
 _VGG_DEPTHS = {"vgg16": (2, 2, 3, 3, 3), "vgg13": (2, 2, 2, 2, 2)}
+
+
+def prefetch(options: Mapping[str, Any]) -> None:
+    if (train := options["train"]) and train["pretrained"]:
+        _from_timm(train["task_network"] or PRESETS[train["preset"]].task_network, pretrained=True)
 
 
 def _from_timm(encoder: Encoder, pretrained: bool) -> Any:

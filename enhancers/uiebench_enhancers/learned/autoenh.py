@@ -13,8 +13,7 @@ from torch import Tensor, nn
 from uiebench.options import Device, Weights
 from uiebench_enhancers.learned import transformers
 from uiebench_enhancers.learned.checkpoint import Checkpoint, open_checkpoint
-from uiebench_enhancers.learned.layers import joined
-from uiebench_enhancers.learned.maps import from_bytes
+from uiebench_enhancers.learned.layers import from_bytes, joined
 from uiebench_enhancers.learned.wrapper import Wrapper
 
 _WIDTHS = 48, 96, 192, 384

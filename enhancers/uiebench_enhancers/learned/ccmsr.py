@@ -9,8 +9,7 @@ from torchvision.transforms.functional import gaussian_blur
 
 from uiebench.options import Device, Weights
 from uiebench_enhancers.learned.checkpoint import Checkpoint, open_checkpoint
-from uiebench_enhancers.learned.layers import Conv, doubled, enlarged
-from uiebench_enhancers.learned.maps import max_pooled, stretch
+from uiebench_enhancers.learned.layers import Conv, doubled, enlarged, max_pooled, stretch
 from uiebench_enhancers.learned.wrapper import Wrapper
 
 _SURROUNDS = 3, 7, 11

@@ -11,10 +11,10 @@ from torch import Tensor
 from uiebench.errors import InputError
 from uiebench.options import Weights
 from uiebench.training.weight_files import read_tensors
-from uiebench_enhancers.learned.layers import Conv, InstanceNorm
+from uiebench_enhancers.learned.layers import EPSILON, Conv, InstanceNorm
 from uiebench_enhancers.learned.weights import fetch_parts, fetch_weights
 
-_NESTED_UNDER = ("net", "state_dict")
+_NESTED_UNDER = ("net", "state_dict", "model_state_dict")
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,13 @@ class Checkpoint:
     def affine(self, channels: int) -> tuple[Tensor, Tensor]:
         """A normalisation's gain and offset."""
         return self.tensor("weight", channels), self.tensor("bias", channels)
+
+    def folded_into(self, kernel: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+        """The kernel and the bias of a convolution that also does this batch normalisation."""
+        mean, variance = (self.tensor(f"running_{name}", len(bias)) for name in ("mean", "var"))
+        gain, offset = self.affine(len(bias))
+        scale = gain * (variance + EPSILON).rsqrt()
+        return kernel * scale[:, None, None, None], (bias - mean) * scale + offset
 
     def instance_norm(self, channels: int) -> InstanceNorm:
         return InstanceNorm(*self.affine(channels))

@@ -3,6 +3,8 @@
 On a CPU they take shorter ways than torch's own, which they use everywhere else. The two differ by rounding.
 """
 
+from collections.abc import Callable
+
 import numba
 import numpy as np
 import torch
@@ -10,9 +12,10 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from uiebench.images import Image
 from uiebench_enhancers.learned import winograd
 
-_EPSILON = 1e-5
+EPSILON = 1e-5
 # In values. torch's larger tensors come from the system as fresh small pages, which are slow to touch first.
 _LARGEST_STRIP = 2**21
 
@@ -52,6 +55,30 @@ def enlarged(maps: Tensor, height: int, width: int, *, align_corners: bool = Fal
 
 def doubled(maps: Tensor, *, align_corners: bool = False) -> Tensor:
     return enlarged(maps, 2 * maps.shape[2], 2 * maps.shape[3], align_corners=align_corners)
+
+
+def stretch(images: Tensor) -> Tensor:
+    """Spreads each channel over 0..1 in those images that leave that range."""
+    planes = images.contiguous()
+    low, high = planes.amin((2, 3), keepdim=True), planes.amax((2, 3), keepdim=True)
+    outside = (low.amin(1, keepdim=True) < 0) | (high.amax(1, keepdim=True) > 1)
+    return torch.where(outside, (planes - low) / (high - low + 1e-7), planes)
+
+
+def max_pooled(maps: Tensor) -> Tensor:
+    """`F.max_pool2d(maps, 2)`, without the indices that it always works out."""
+    height, width = (side // 2 for side in maps.shape[2:])
+    first, *others = (maps[:, :, y : 2 * height : 2, x : 2 * width : 2] for y in (0, 1) for x in (0, 1))
+    result = blank(maps, maps.shape[1], height, width)
+    for corner in others:
+        first = torch.maximum(first, corner, out=result)
+    return result
+
+
+def from_bytes(function: Callable[[Image], NDArray], image: Tensor) -> Tensor:
+    """A second input that is worked out from the 8-bit image. Both tensors are on 0..1."""
+    levels = (255 * image[0].permute(1, 2, 0)).round().byte().contiguous().cpu().numpy()
+    return torch.from_numpy(function(levels)).to(image)[None].permute(0, 3, 1, 2) / 255
 
 
 class Conv(nn.Module):
@@ -130,7 +157,7 @@ class InstanceNorm(nn.Module):
         if takes_shortcuts(maps):
             _normalise(rows.numpy(), self.gain.numpy(), self.offset.numpy(), np.float32(self.floor))
         else:
-            scale = self.gain * (rows.sub_(rows.mean(0)).square().mean(0) + _EPSILON).rsqrt()
+            scale = self.gain * (rows.sub_(rows.mean(0)).square().mean(0) + EPSILON).rsqrt()
             torch.addcmul(self.offset, rows, scale, out=rows).clamp_(min=self.floor)
         return as_maps(rows, maps)
 
@@ -150,7 +177,7 @@ def _normalise(rows: NDArray, gain: NDArray, offset: NDArray, floor: np.float32)
             sums[channel] += value
             squares[channel] += value * value
     variance = np.maximum(squares / pixels - (sums / pixels) ** 2, 0)
-    mean, scale = (sums / pixels).astype(np.float32), (gain / np.sqrt(variance + _EPSILON)).astype(np.float32)
+    mean, scale = (sums / pixels).astype(np.float32), (gain / np.sqrt(variance + EPSILON)).astype(np.float32)
     for pixel in range(pixels):
         for channel in range(channels):
             scaled = (rows[pixel, channel] - mean[channel]) * scale[channel] + offset[channel]

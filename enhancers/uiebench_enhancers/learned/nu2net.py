@@ -4,8 +4,7 @@ from torch import Tensor, nn
 
 from uiebench.options import Device, Weights
 from uiebench_enhancers.learned.checkpoint import Checkpoint, open_checkpoint
-from uiebench_enhancers.learned.layers import doubled, instance_norm
-from uiebench_enhancers.learned.maps import max_pooled, stretch
+from uiebench_enhancers.learned.layers import doubled, instance_norm, max_pooled, stretch
 from uiebench_enhancers.learned.wrapper import Wrapper
 
 _WIDTHS = {1: 64, 2: 128, 3: 256, 4: 512}

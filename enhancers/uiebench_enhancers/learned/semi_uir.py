@@ -13,8 +13,7 @@ from uiebench.options import Annotated, Device, Field, Weights
 from uiebench_enhancers.learned.checkpoint import Checkpoint, open_checkpoint
 from uiebench_enhancers.learned.deformable import DeformableConv
 from uiebench_enhancers.learned.hashed_attention import HashedAttention
-from uiebench_enhancers.learned.layers import as_rows, doubled, joined
-from uiebench_enhancers.learned.maps import from_bytes
+from uiebench_enhancers.learned.layers import as_rows, doubled, from_bytes, joined
 from uiebench_enhancers.learned.wrapper import Wrapper
 
 _WIDTH = 32

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from torch import Tensor, nn
 
+from uiebench.downloads import cause_of
 from uiebench.errors import InputError, abbreviated_list
 from uiebench.files import is_debris
 from uiebench.options import Weights
@@ -30,6 +31,8 @@ def fetch_weights(weights: Weights, usual: str | None = None) -> Path:
         return path / _only_weights([each.relative_to(path).as_posix() for each in files], weights, usual)
     import huggingface_hub as hub
 
+    from uiebench.downloads.hub import files_in
+
     parts = str(weights).removeprefix("hf:").split("/", 2)
     if len(parts) < 2 or not all(parts):
         raise InputError(
@@ -37,13 +40,12 @@ def fetch_weights(weights: Weights, usual: str | None = None) -> Path:
         )
     repository = "/".join(parts[:2])
     try:
-        name = parts[2] if len(parts) == 3 else _only_weights(hub.list_repo_files(repository), weights, usual)
+        name = parts[2] if len(parts) == 3 else _only_weights(files_in(repository, usual), weights, usual)
         return Path(hub.hf_hub_download(repository, name))
     except InputError:
         raise
     except Exception as error:  # The Hub's client lets its HTTP library's own errors through.
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise InputError(f"{weights}: cannot download the weights ({cause}).") from None
+        raise InputError(f"{weights}: cannot download the weights ({cause_of(error)}).") from None
 
 
 def fetch_parts(weights: Weights, *stems: str) -> list[Path]:

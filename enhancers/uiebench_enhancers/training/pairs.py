@@ -35,7 +35,8 @@ def read_pairs(train: TrainSplit, folder: Path | None, size: Size, scratch: Path
         )
     else:
         paths = [record.reference for record in train.records if record.reference]
-    raw, references = train.pixels(size), (resize(read_image(path), size) for path in paths)
+    depths = (None if folder else record.bit_depth for record in train.records)
+    raw, references = train.pixels(size), (resize(image, size) for image in map(read_image, paths, depths))
     return Pairs(raw, stacked(scratch / "references.npy", raw.shape, references))
 
 

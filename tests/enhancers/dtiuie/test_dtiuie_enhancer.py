@@ -19,7 +19,7 @@ from uiebench_enhancers.dtiuie.export import export_onnx
 from uiebench_enhancers.dtiuie.network import Network
 from uiebench_enhancers.dtiuie.storage import FORMAT_KEY, load_network, save_network
 from uiebench_enhancers.dtiuie.upsampling import guided_upsample
-from uiebench_enhancers.learned.maps import stretch
+from uiebench_enhancers.learned.layers import stretch
 
 
 def noise(height, width):

@@ -73,7 +73,8 @@ def test_half_precision_weights_are_widened():
     assert network(torch.ones(2)).item() == 2
 
 
-def test_hub_ids_name_a_repository_and_a_file(monkeypatch):
+def test_hub_ids_name_a_repository_and_a_file(monkeypatch, tmp_path):
+    monkeypatch.setenv("UIEBENCH_DOWNLOADS", str(tmp_path))
     listed = {"me/one": ["README.md", "net.bin", "net.safetensors"], "me/two": ["a.pth", "b.pth"]}
     monkeypatch.setattr(huggingface_hub, "list_repo_files", lambda repository: listed[repository])
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda repository, name: f"{repository}@{name}")

@@ -1,4 +1,5 @@
 import zlib
+from argparse import Namespace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -36,7 +37,7 @@ def seeded_tensor(name, shape, gain):
 
 
 # These keep each network's output near its range, so that a tolerance of 1e-4 means the same for all.
-GAINS = {"nu2net": 3, "tacl": 3, "semi-uir": 1.5, "ccmsr": 3, "autoenh": 0.5}
+GAINS = {"nu2net": 3, "tacl": 3, "semi-uir": 1.5, "ccmsr": 3, "autoenh": 0.5, "funie-gan": 6, "water-net": 6}
 
 
 def seeded_state(method, build, parts):
@@ -63,6 +64,10 @@ LAYOUTS = {
     "semi-uir": (["model"], lambda state: {"state_dict": {f"module.{name}": state[name] for name in state}}),
     "ccmsr": (["best_val"], lambda state: {"net": state, "optimizer": {"state": {}}, "epoch": 9}),
     "autoenh": (["200000"], dict),
+    "fa-plus": (["FAPlusNet-alpha-0.1"], dict),
+    "deep-wavenet": (["netG_295"], lambda state: {"model_state_dict": state, "opt": Namespace(lr=2e-4)}),
+    "funie-gan": (["funie_generator"], dict),
+    "water-net": (["waternet_exported_state_dict-daa0ee"], dict),
 }
 
 

@@ -12,8 +12,12 @@ each_baseline = pytest.mark.parametrize("spec", SPECS, ids=lambda spec: spec.nam
 
 
 @each_baseline
-def test_without_weights_it_says_where_to_get_them(spec):
-    with pytest.raises(InputError, match=rf"{spec.name} needs `weights`\. .*https://github\.com/"):
+def test_without_weights_it_says_where_to_get_them(spec, tmp_path, monkeypatch):
+    monkeypatch.setenv("UIEBENCH_DOWNLOADS", str(tmp_path))
+    message = (
+        r"not downloaded yet.*https://.*save it as" if spec.downloads else r"needs `weights`\. .*https://"
+    )
+    with pytest.raises(InputError, match=message):
         uiebench.enhance(np.zeros((8, 8, 3), np.uint8), spec.name)
 
 
@@ -33,9 +37,10 @@ def test_awkward_images_keep_their_size_and_ignore_their_batch(spec, seeded_weig
 )
 def test_every_weight_moves_with_the_network(spec, seeded_weights, monkeypatch):
     """The meta device stands in for a GPU. It holds no values, which Semi-UIR's illumination map needs."""
-    monkeypatch.setattr("uiebench_enhancers.learned.autoenh.from_bytes", lambda function, image: image)
+    for module in "autoenh", "water_net":
+        monkeypatch.setattr(f"uiebench_enhancers.learned.{module}.from_bytes", lambda function, image: image)
     network = configure(spec, {"weights": seeded_weights(spec.name)}).function().network.to("meta")
-    image = torch.empty(1, 3, 48, 64, device="meta", memory_format=torch.channels_last)
+    image = torch.empty(1, 3, 128, 160, device="meta", memory_format=torch.channels_last)
     assert network(image).shape == image.shape
     kept = [each for module in network.modules() for each in vars(module).values() if torch.is_tensor(each)]
     assert not kept

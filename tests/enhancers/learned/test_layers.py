@@ -5,7 +5,7 @@ from torchvision.ops import deform_conv2d
 
 from uiebench_enhancers.learned import layers
 from uiebench_enhancers.learned.deformable import DeformableConv
-from uiebench_enhancers.learned.maps import max_pooled, stretch
+from uiebench_enhancers.learned.layers import max_pooled, stretch
 
 
 def noise(*shape):

@@ -8,10 +8,9 @@ import pytest
 import torch
 
 import uiebench
+from tests.enhancers.learned.test_seeded_weights import enhancer, pattern, summary
 from uiebench.errors import InputError
 from uiebench.images import read_image
-from uiebench.plugins import registry
-from uiebench.plugins.configuring import configure
 
 
 @pytest.fixture
@@ -25,18 +24,36 @@ def released(shared):
 )
 def test_outputs_match_the_authors(released, name, file, suffix, either_way, device):
     folder = released / name
-    options = {"weights": folder / file, "device": device}
-    enhancer = configure(registry.find("enhancer", name), options).function()
+    enhance = enhancer(name, folder / file, device=device)
     for number in 1, 2:
         image = read_image(folder / f"input_{number}.png")
         expected = np.load(folder / f"raw{suffix}.npz")[f"output_{number}"]
-        assert np.abs(enhancer.unrounded([image])[0] - expected).max() < 1e-4
+        assert np.abs(enhance.unrounded([image])[0] - expected).max() < 1e-4
     # They cut the fraction off, and we round it.
-    change = enhancer(image).astype(int) - read_image(folder / f"output{suffix}_{number}.png")
+    change = enhance(image).astype(int) - read_image(folder / f"output{suffix}_{number}.png")
     assert set(np.unique(change)) == {0, 1}
 
 
-def test_tfuie_takes_its_two_files_from_a_repository(released, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "file", "size", "expected"),
+    [
+        ("fa-plus", "", (131, 171), [-0.207052, 1.591571, 0.219321, -0.746612, 0.305778, 0.856408]),
+        (
+            "fa-plus",
+            "FAPlusNet-alpha-0.4.pth",
+            (131, 171),
+            [-0.253303, 1.739548, 0.188582, -0.685842, 0.318459, 1.007213],
+        ),
+        ("deep-wavenet", "", (37, 50), [-0.583227, -0.204637, 0.925789, -0.165829, 0.147014, -0.525644]),
+    ],
+)
+def test_projections_match_the_authors(released, name, file, size, expected, either_way, device):
+    (output,) = enhancer(name, released / name / file, device=device).unrounded([pattern(*size)])
+    assert summary(output) == pytest.approx(expected, abs=2e-5)
+
+
+def test_tfuie_takes_its_two_files_from_a_repository(released, monkeypatch, tmp_path):
+    monkeypatch.setenv("UIEBENCH_DOWNLOADS", str(tmp_path))
     names = ["README.md", "nets/latest_net_E_A.pth", "nets/latest_net_G_A.pth", "nets/latest_net_G_B.pth"]
     monkeypatch.setattr(huggingface_hub, "list_repo_files", lambda repository: names)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda _, name: released / "tfuie" / name[5:])

@@ -13,6 +13,8 @@ EXPECTED = {
     "semi-uir": ((56, 72), [-0.343181, -0.741298, 0.011610, -0.538151, -2.024887, 0.739260]),
     "ccmsr": ((54, 76), [-0.838346, 0.623671, -0.671960, 0.176120, 0.032045, -0.643341]),
     "autoenh": ((56, 72), [0.175176, -0.044927, 0.116523, 0.042981, 0.293473, 0.152680]),
+    "funie-gan": ((64, 96), [0.281550, 0.229798, -0.397752, 0.248636, -1.074826, -0.247759]),
+    "water-net": ((56, 72), [-0.635258, 0.898294, -0.430224, -0.232332, -0.838232, 0.182363]),
 }
 
 
@@ -36,6 +38,13 @@ def enhancer(name, weights, **options):
 def test_outputs_match_the_authors(name, seeded_weights, either_way, device):
     size, expected = EXPECTED[name]
     (output,) = enhancer(name, seeded_weights(name), device=device).unrounded([pattern(*size)])
+    assert summary(output) == pytest.approx(expected, abs=2e-5)
+
+
+def test_water_net_clips_a_weak_channel_more_as_its_port_does(seeded_weights):
+    blue = pattern(56, 72) // np.uint8([9, 2, 1])
+    (output,) = enhancer("water-net", seeded_weights("water-net")).unrounded([blue])
+    expected = [-0.309799, 0.529330, -0.317255, -0.094500, -0.493366, 0.098786]
     assert summary(output) == pytest.approx(expected, abs=2e-5)
 
 

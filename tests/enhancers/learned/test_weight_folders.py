@@ -1,11 +1,6 @@
-import zipfile
-
-import numpy as np
 import pytest
-import torch
 
 from uiebench.errors import InputError
-from uiebench.training.weight_files import read_tensors
 from uiebench_enhancers.learned.weights import fetch_weights
 
 
@@ -33,12 +28,3 @@ def test_the_usual_name_wins_among_several(tmp_path):
 def test_a_folder_that_leaves_doubt_is_refused(tmp_path, names, message):
     with pytest.raises(InputError, match=message):
         fetch_weights(folder_of(tmp_path, *names), "usual")
-
-
-@pytest.mark.parametrize("module", [b"numpy._core.", b"numpy.core."])
-def test_a_score_saved_by_either_numpy_is_read(tmp_path, module):
-    torch.save({"psnr": np.float64(22.5)}, tmp_path / "new")
-    with zipfile.ZipFile(tmp_path / "new") as new, zipfile.ZipFile(tmp_path / "saved", "w") as saved:
-        for name in new.namelist():
-            saved.writestr(name, new.read(name).replace(b"numpy._core.", module))
-    assert read_tensors(tmp_path / "saved").content == {"psnr": 22.5}
