@@ -50,10 +50,9 @@ def test_every_outline_gives_the_same_instance(check, coco_split, outline):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_encodings_and_numbers_as_text(check, coco_split, encoding):
     annotation = {"image_id": "0", "category_id": 1.0, "bbox": ["4", "6", "10", "8"], "iscrowd": True}
-    objects = (
-        check("coco", test=coco_split("test", annotations=[annotation], encoding=encoding)).test[0].objects
-    )
-    assert (objects.boxes.tolist(), objects.crowd.tolist()) == ([[4, 6, 14, 14]], [True])
+    test = coco_split("test", annotations=[annotation, {}], encoding=encoding)
+    objects = check("coco", test=test, crowds="ignore").test[0].objects
+    assert (objects.boxes.tolist(), objects.crowd.tolist()) == ([[4, 6, 14, 14]] * 2, [True, False])
 
 
 @pytest.mark.parametrize("written", ["test/a.jpg", "C:\\data\\test\\A.JPG", "./a.jpg", "a.png"])
@@ -94,7 +93,14 @@ def test_useless_boxes_are_dropped_and_only_training_boxes_are_clipped(check, co
     [
         ({"category_id": 5}, "annotation number 1 .* 5 is not among"),
         ({"bbox": [1, 2, 3]}, "not .x, y, width, height"),
-        ({"bbox": [float("nan"), 2, 3, 4]}, "nan"),
+        ({"bbox": [float("nan"), 2, 3, 4]}, "`bbox` is .NaN"),
+        ({"bbox": [None, 2, 3, 4]}, "`bbox` is .null"),
+        ({"category_id": None}, "`category_id` is null, not an id"),
+        ({"image_id": [0]}, "`image_id` is .0., not an id"),
+        ({"area": "large"}, '`area` is "large", not a number'),
+        ({"iscrowd": [1]}, "`iscrowd` is .1., not 0 or 1"),
+        ({"segmentation": {"counts": None}}, "`segmentation` is .*, not polygons"),
+        ({"segmentation": 7}, "`segmentation` is 7, not polygons"),
         ({"bbox": [0.1, 0.2, 0.3, 0.4]}, "fractions"),
         ({"segmentation": None}, "task: detection"),
         ({"segmentation": [SQUARE[:-1]]}, "odd number"),
@@ -121,7 +127,7 @@ def test_wrong_annotations_are_named(check, coco_split, annotation, cause):
         (lambda document: document["images"][1].update(file_name="c.jpg"), "c.jpg, which is not in"),
         (lambda document: document["images"][1].update(width=80), "40x30 but its labels say 80x30"),
         (lambda document: document["annotations"][0].pop("image_id"), "has no `image_id`"),
-        (lambda document: document["annotations"].clear(), "No test image has a label"),
+        (lambda document: document["annotations"].clear(), "No test image, such as .* has a label"),
     ],
 )
 def test_wrong_files_are_named(check, coco_split, change, cause):

@@ -50,7 +50,7 @@ def test_images_that_limit_left_out_are_ignored(labelled, write):
     [
         ({"image_id": 2}, "`image_id` 2"),
         ({"category_id": 0}, "no class has the `category_id` 0. The classes are 3 fish, 7 crab"),
-        ({"score": float("nan")}, "`score` is nan"),
+        ({"score": float("nan")}, "`score` is NaN"),
         ({"bbox": [0.1, 0.1, 0.5, 0.5]}, "fractions"),
     ],
 )
@@ -93,3 +93,87 @@ def test_masks_are_found_by_stem_and_checked(labelled, write, second, cause):
     else:
         with pytest.raises(InputError, match=cause):
             list(read_predictions(folder, dataset, "semantic"))
+
+
+BOXES = [[4, 4, 10, 8], [22, 14, 12, 10]]
+
+
+@pytest.fixture
+def perfect(check, coco_split, write):
+    """Reads a prediction for each of two objects in two images, changed as an exporter might."""
+
+    def perfect(change, categories, names=("a.jpg", "b.jpg"), **options):
+        ids = list(categories)[-2:]
+        labels = [
+            {"image_id": image, "category_id": category, "bbox": box}
+            for image in (0, 1)
+            for category, box in zip(ids, BOXES, strict=True)
+        ]
+        dataset = check("coco", test=coco_split("test", names, labels, categories)).dataset
+        results = write("0.json", [each | {"score": each["image_id"]} | change(each) for each in labels])
+        for record, found in zip(
+            dataset.tested, TASKS["detection"].read_predictions(results, dataset, options), strict=True
+        ):
+            assert np.array_equal(found.boxes, record.objects.boxes)
+            assert np.array_equal(found.labels, record.objects.labels)
+            assert set(found.scores) == {record.coco_id}
+
+    return perfect
+
+
+@pytest.mark.parametrize(
+    ("categories", "shift", "classes"),
+    [
+        ({0: "creatures", 1: "fish", 2: "crab"}, -1, {0: "fish", 1: "crab"}),
+        ({1: "fish", 2: "crab"}, -1, ["fish", "crab"]),
+    ],
+)
+def test_ids_that_are_off_by_one_need_classes(perfect, categories, shift, classes):
+    def change(entry):
+        return {"category_id": entry["category_id"] + shift}
+
+    perfect(lambda entry: {}, categories)
+    with pytest.raises(InputError, match=r'`classes: {(0: "fish", 1: "crab"|ID: NAME, ...)}`'):
+        perfect(change, categories)
+    perfect(change, categories, classes=classes)
+    with pytest.raises(InputError, match="Did you mean 'crab'"):
+        perfect(change, categories, classes=["fish", "crabs"])
+
+
+def test_ids_that_are_one_too_high_show_in_the_matches(check, coco_split, write):
+    labels = [{"image_id": image, "category_id": 0} for image in range(4)]
+    test = coco_split("test", [f"{n}.jpg" for n in "abcd"], labels, {0: "fish", 1: "crab"})
+    results = write(
+        "0.json", [each | {"category_id": 1, "bbox": [4, 6, 10, 8], "score": 1} for each in labels]
+    )
+    with pytest.raises(InputError, match=r'too high.*`classes: {1: "fish"}`'):
+        read_predictions(results, check("coco", test=test).dataset, "detection")
+
+
+def test_numbers_that_are_both_ids_and_stems_need_image_ids(perfect):
+    categories, crossed = {1: "fish", 2: "crab"}, ("001.jpg", "000.jpg")
+    with pytest.raises(InputError, match=r"id of 001\.jpg .* stem of 000\.jpg.*`image_ids: stems`"):
+        perfect(lambda entry: {}, categories, crossed)
+    perfect(lambda entry: {}, categories, crossed, image_ids="coco")
+    perfect(lambda entry: {"image_id": 1 - entry["image_id"]}, categories, crossed, image_ids="stems")
+    # Where only one reading fits every number, it is taken.
+    perfect(lambda entry: {}, categories, ("001.jpg", "002.jpg"))
+    perfect(lambda entry: {"image_id": entry["image_id"] + 1}, categories, ("001.jpg", "002.jpg"))
+
+
+def test_corners_need_boxes(perfect):
+    def corners(entry):
+        left, top, width, height = entry["bbox"]
+        return {"bbox": [left, top, left + width, top + height]}
+
+    with pytest.raises(InputError, match="`boxes: xyxy`"):
+        perfect(corners, {1: "fish", 2: "crab"})
+    perfect(corners, {1: "fish", 2: "crab"}, boxes="xyxy")
+
+
+def test_masks_take_classes_too(labelled, write):
+    for name in ("00", "001.v1"):
+        folder = write(f"masks/{name}.png", MASK * 255).parent
+    options = {"classes": {0: "background", 255: "crab"}}
+    found = TASKS["semantic"].read_predictions(folder, labelled().for_task("semantic"), options)
+    assert np.array_equal(list(found), [MASK * 2] * 2)

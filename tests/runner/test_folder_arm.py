@@ -64,3 +64,21 @@ def test_another_splits_output_never_stands_in_for_a_missing_one(project):
 def test_outputs_of_both_splits_may_lie_in_a_folder_named_test(project):
     export(project, lambda path: f"test/{path.name}.jpg")
     assert len(run(project).study.quality.query("enhancer == 'mine'")) == 10
+
+
+def test_every_kind_of_file_that_fits_is_listed_with_the_likely_output_first(project):
+    for suffix in ("_real_A", "_fake_B", "_rec_A"):
+        export(project, lambda path, suffix=suffix: f"{path.stem}{suffix}.png")
+    with pytest.raises(InputError, match=r": `suffix: _fake_B`; `suffix: _rec_A`; `suffix: _real_A`\.$"):
+        run(project)
+
+
+def test_one_half_of_a_pair_is_taken_and_never_squashed(project):
+    export(project, lambda path: path.name, lambda image: np.hstack([image, 255 - image]))
+    for options in ({}, {"resize": True}):
+        with pytest.raises(InputError, match=r"side by side.*`part: right`") as refusal:
+            run(project, **options)
+        assert "resize" not in str(refusal.value).rpartition(".png")[2]
+    for part, expected in {"right": lambda raw: 255 - raw, "left": lambda raw: raw}.items():
+        pictures = run(project, part=part).study.pictures
+        assert np.array_equal(pictures["reef", "mine"][0].read(), expected(pictures["reef", "raw"][0].read()))

@@ -20,7 +20,9 @@ SPECS = [
     _reader("suim", "suim:load", "SUIM in its official layout: eight semantic classes."),
     _reader("coco", "coco:load", "COCO JSON: boxes, polygons or run-length masks."),
     _reader("voc", "voc:load", "Pascal VOC XML boxes, split by list files or folders."),
-    _reader("yolo", "yolo:load", "YOLO text boxes or polygons, described by a data.yaml.", pooled=False),
+    _reader(
+        "yolo", "yolo:load", "YOLO text boxes or polygons, with a data.yaml or a classes.txt.", pooled=False
+    ),
     _reader("ruod", "coco_presets:ruod", "RUOD in its official layout: boxes of ten classes."),
     _reader("duo", "coco_presets:duo", "DUO in its official layout: boxes of four classes."),
     _reader("uiis", "coco_presets:uiis", "UIIS in its official layout: instances of seven classes."),

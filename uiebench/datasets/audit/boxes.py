@@ -30,5 +30,7 @@ def checked_objects(split: str, record: Record, objects: Objects, findings: Find
         ("out-of-frame-box", overhanging, overhangs),
     ]:
         for _ in range(np.count_nonzero(cases)):
-            findings.add(kind, sentence, f"{split}/{record.name}")
+            findings.add(
+                kind, sentence, f"{split}/{record.name}", changes_data=not sentence.startswith("Kept")
+            )
     return (objects if split == "test" else replace(objects, boxes=clipped)).only(np.ravel(visible))

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from uiebench.data import IGNORE, Dataset, Finding, Objects, Record
 from uiebench.datasets.audit.boxes import checked_objects
 from uiebench.datasets.audit.class_counts import Row, class_findings, count_classes
@@ -40,6 +42,10 @@ def audit(
         splits = _with_binary_masks(splits, findings)
     if "test" in splits and not dataset.folds:  # Folds keep twins and groups together.
         splits["train"] = _without_twins(splits["train"], splits["test"], selection, findings)
+    for split, images in splits.items():
+        _note_copies(split, images, findings)
+    for split in dataset.tested_splits:
+        _note_capped(split, splits[split], dataset.max_detections, findings)
     found = (*dataset.findings, *findings.close(splits), *(() if dataset.folds else _shared_groups(splits)))
     rows = [row for split, images in splits.items() for row in count_classes(split, images, dataset.classes)]
     _check_scorable(splits, dataset.tested_splits, rows, found)
@@ -87,7 +93,7 @@ def _usable(split: str, images: Surveyed, findings: Findings) -> Iterator[tuple[
         ):
             repairs.append("exif-orientation")
         for kind in repairs:
-            findings.add(kind, _REPAIRS[kind], file)
+            findings.add(kind, _REPAIRS[kind], file, changes_data=kind != "exif-orientation")
         if not survey.reference_usable:
             findings.add("bad-reference", "Left out {n} unreadable or wrongly sized reference{s}.", file)
             record = replace(record, reference=None)
@@ -151,15 +157,38 @@ def _without_twins(train: Surveyed, test: Surveyed, selection: Selection, findin
     return [image for index, image in enumerate(train) if not (dropping and index in twin_of)]
 
 
+def _note_copies(split: str, images: Surveyed, findings: Findings) -> None:
+    first: dict[str, str] = {}
+    for record, survey in images:
+        if (other := first.setdefault(survey.pixel_hash, record.name)) != record.name:
+            sentence = "Kept {n} image{s} identical to another in the same split, which then counts twice."
+            findings.add(
+                "copy", sentence, f"{split}/{record.name} = {split}/{other}", changes_data=split != "train"
+            )
+
+
+def _note_capped(split: str, images: Surveyed, most: int, findings: Findings) -> None:
+    fullest = {
+        record.name: np.bincount(record.objects.labels[~record.objects.crowd], minlength=1).max()
+        for record, _ in images
+        if record.objects and len(record.objects) > most
+    }
+    sentence = (
+        f"Found {{n}} test image{{s}} with over {most} objects of a class, where AP counts only {most}"
+        f" predictions. `max_detections: {max(fullest.values(), default=0)}` lifts the cap."
+    )
+    for name in (name for name, count in fullest.items() if count > most):
+        findings.add("capped", sentence, f"{split}/{name}")
+
+
 def _shared_groups(splits: Mapping[str, Surveyed]) -> Iterator[Finding]:
     trained = {record.group for record, _ in splits.get("train", ())}
     tested = [record.group for record, _ in splits.get("test", ()) if record.group]
     if leaked := [group for group in tested if group in trained]:
         groups = tuple(sorted(set(leaked)))
         opening = with_count("Train and test share {n} group{s} (videos or sites)", len(groups))
-        yield Finding(
-            "shared-group", f"{opening}, with {len(leaked)} of the {len(tested)} test images.", groups
-        )
+        message = f"{opening}, with {len(leaked)} of the {len(tested)} test images."
+        yield Finding("shared-group", message, groups, changes_data=True)
 
 
 def _check_scorable(
@@ -168,4 +197,6 @@ def _check_scorable(
     if not (records := [record for split in scored for record, _ in splits[split][:1]]):
         raise InputError(" ".join(["The dataset has no image to score.", *(each.message for each in found)]))
     if rows and not any(row["count"] for row in rows if row["split"] in scored):
-        raise InputError(f"No test image has a label, so nothing can be scored. See {records[0].path}.")
+        causes = [each.message for each in found if each.changes_data]
+        opening = f"No test image, such as {records[0].path}, has a label that can be scored."
+        raise InputError(" ".join([opening, *causes]))

@@ -16,7 +16,7 @@ Row = dict[str, Any]
 
 
 def count_classes(split: str, images: Sequence[tuple[Record, Survey]], classes: Sequence[str]) -> list[Row]:
-    """For each class, the images that have it and its objects or pixels."""
+    """For each class, the images that have it and its pixels, or its objects that are not crowds."""
     having, totals = np.zeros((2, len(classes)), np.int64)
     for record, survey in images:
         counts = class_amounts(record, survey, len(classes))
@@ -30,7 +30,7 @@ def count_classes(split: str, images: Sequence[tuple[Record, Survey]], classes: 
 
 def class_amounts(record: Record, survey: Survey, class_count: int) -> NDArray[np.int64]:
     if record.objects is not None:
-        return np.bincount(record.objects.labels, minlength=class_count)
+        return np.bincount(record.objects.labels[~record.objects.crowd], minlength=class_count)
     return np.array(survey.class_pixels or [0] * class_count, np.int64)
 
 

@@ -110,12 +110,14 @@ def _nearest(
 
 
 def _same_picture(first: bytes, second: bytes) -> bool:
-    one, other = _thumbnail(first), _thumbnail(second)
-    return _details_agree(_detail(one), _detail(other)) and not _something_moved(one, other)
+    alike = likeness(first, second) > _LEAST_CORRELATION
+    return alike and not _something_moved(_thumbnail(first), _thumbnail(second))
 
 
-def _details_agree(one: Plane, other: Plane) -> bool:
-    return bool(np.vdot(one, other) > _LEAST_CORRELATION * np.linalg.norm(one) * np.linalg.norm(other))
+def likeness(first: bytes, second: bytes) -> float:
+    """The correlation of two fingerprints' detail, which an enhancement barely changes."""
+    one, other = _detail(_thumbnail(first)), _detail(_thumbnail(second))
+    return float(np.vdot(one, other) / (np.linalg.norm(one) * np.linalg.norm(other) or 1))
 
 
 def _something_moved(one: Plane, other: Plane) -> bool:

@@ -1,5 +1,6 @@
-"""Guessing the `classes` of a set of masks, for a user to name."""
+"""The `classes` of a set of masks: from the list that its tool wrote, or guessed for a user to name."""
 
+import re
 from collections import Counter
 from math import dist
 from pathlib import Path
@@ -7,44 +8,96 @@ from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from uiebench.data import IGNORE
-from uiebench.datasets.reading.folders import images_in
-from uiebench.datasets.reading.mask_files import NOISE, Rgb, read_indices
+from uiebench.datasets.reading.folders import child
+from uiebench.datasets.reading.label_files import class_name, read_lines
+from uiebench.datasets.reading.mask_files import FEW_COLOURS, NOISE, Rgb, colour_runs, is_jpeg, read_indices
 from uiebench.errors import InputError
-from uiebench.images import level_counts, read_image
+from uiebench.images import Image, Mask, level_counts, read_image
 
 _SAMPLE = 500
 _LEAST_PIXELS = 25
+_CLASS_LISTS = {
+    # Each tool's file, and the form of a line. With no `code`, classes count from 0.
+    "labelmap.txt": r"(?P<name>[^:]+):(?P<code>\d+,\d+,\d+):.*",  # CVAT
+    "label_colors.txt": r"(?P<code>\d+\s+\d+\s+\d+)\s+(?P<name>.+)",  # CVAT's CamVid
+    "_classes.csv": r"(?P<code>\d+)\s*,(?P<name>.+)",  # Roboflow
+    "class_names.txt": r"(?P<name>.+)",  # LabelMe
+}
 
 
-def guess_classes(folders: list[Path]) -> dict[str, Any]:
-    """The `classes` option, from the values or colours in a sample of each folder."""
-    listings = [[folder / name for name in images_in(folder) if "/" not in name] for folder in folders]
-    paths = [path for listing in listings for path in listing[:: len(listing) // _SAMPLE + 1]]
-    try:
-        values = {int(value) for path in paths for value in np.flatnonzero(level_counts(read_indices(path)))}
-    except InputError:
-        colours = _colours(paths)
-        return {"classes": {"class_{:02x}{:02x}{:02x}".format(*each): list(each) for each in colours}}
+def mask_classes(root: Path, masks: list[Path]) -> list[str] | dict[str, Any]:
+    paths = masks[:: len(masks) // _SAMPLE + 1]
+    classes = _listed(root, masks[0])
+    if not any(isinstance(code, list) for code in classes.values()):
+        classes = _by_value(paths, classes) or _by_colour(paths)
+    if len(classes) < 2:
+        cause = "JPEG noise has drowned their values" if is_jpeg(paths[0]) else "they all hold one class"
+        raise InputError(f"{paths[0].parent}: these masks cannot be used, since {cause}.")
+    return list(classes) if list(classes.values()) == list(range(len(classes))) else classes
+
+
+def _listed(root: Path, mask: Path) -> dict[str, Any]:
+    """From the list nearest to the masks."""
+    for folder in (each for each in mask.parents if each.is_relative_to(root)):
+        for file, form in _CLASS_LISTS.items():
+            lines = read_lines(path) if (path := child(folder, file)) else []
+            if rows := [match.groupdict() for _, line in lines if (match := re.fullmatch(form, line))]:
+                codes = [
+                    [*map(int, re.findall(r"\d+", row.get("code", str(i))))] for i, row in enumerate(rows)
+                ]
+                names = (class_name(row["name"]) for row in rows)
+                return {name: code if code[1:] else code[0] for name, code in zip(names, codes, strict=True)}
+    return {}
+
+
+def _by_value(paths: list[Path], named: dict[str, int]) -> dict[str, int]:
+    """Empty if the masks are coloured, or if most are noisy."""
+    values: set[int] = set()
+    noisy = 0
+    for path in paths:
+        try:
+            mask = read_indices(path)
+        except InputError:
+            return {}
+        present = np.flatnonzero(level_counts(mask)).tolist()
+        values.update(present)
+        noisy += _is_noisy(path, len(present), len(np.unique(mask[_flat(mask)])))
+    if 2 * noisy > len(paths):
+        return {}
     if len(values - {IGNORE}) > 1:
         values.discard(IGNORE)
-    if values == set(range(len(values))):
-        return {"classes": [f"class_{value}" for value in sorted(values)]}
-    return {"classes": {f"class_{value}": value for value in sorted(values)}}
+    return (
+        named
+        if values - {IGNORE} <= set(named.values())
+        else {f"class_{each}": each for each in sorted(values)}
+    )
 
 
-def _colours(paths: list[Path]) -> list[Rgb]:
-    """The colours of flat regions, commonest first, without those that are noise around a commoner one."""
-    pixels: Counter[Rgb] = Counter()
+def _by_colour(paths: list[Path]) -> dict[str, list[int]]:
+    """The colours of flat regions. Those of a noisy file count only if no commoner one is near."""
+    exact: set[Rgb] = set()
+    noisy: Counter[Rgb] = Counter()
     for path in paths:
         image = read_image(path)
-        flat = ~cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).any(axis=2)
-        packed, counts = np.unique(image[flat] @ np.array([65536, 256, 1]), return_counts=True)
-        for colour, count in zip(packed.tolist(), counts.tolist(), strict=True):
-            pixels[colour >> 16, colour >> 8 & 255, colour & 255] += count
-    kept: list[Rgb] = []
-    for colour, count in pixels.most_common():
-        if count >= _LEAST_PIXELS and all(dist(colour, other) > NOISE for other in kept):
-            kept.append(colour)
-    return sorted(kept)
+        packed, counts = np.unique(image[_flat(image)] @ np.array([65536, 256, 1]), return_counts=True)
+        flat = [(each >> 16, each >> 8 & 255, each & 255) for each in packed.tolist()]
+        if _is_noisy(path, len(colour_runs(image)[0]), len(flat)):
+            noisy.update(dict(zip(flat, counts.tolist(), strict=True)))
+        else:
+            exact.update(flat)
+    for colour, count in noisy.most_common():
+        if count >= _LEAST_PIXELS and all(dist(colour, other) > NOISE for other in exact):
+            exact.add(colour)
+    return {"class_{:02x}{:02x}{:02x}".format(*each): list(each) for each in sorted(exact)}
+
+
+def _flat(image: Image | Mask) -> NDArray[np.bool_]:
+    change = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    return ~np.atleast_3d(change).any(axis=2)
+
+
+def _is_noisy(path: Path, colours: int, flat_colours: int) -> bool:
+    return is_jpeg(path) or colours - flat_colours > FEW_COLOURS

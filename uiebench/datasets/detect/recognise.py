@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from uiebench.data import Dataset
-from uiebench.datasets.detect import layouts
-from uiebench.datasets.reading.folders import subfolders
-from uiebench.datasets.specs import SPECS
+from uiebench.datasets.detect import layouts, picture_layouts
+from uiebench.datasets.reading.folders import files_in, folder_of, subfolders
+from uiebench.datasets.reading.mask_files import LayeredMask, MaskFile
 from uiebench.errors import InputError
+from uiebench.images import peak_of, unfilled_depth
+from uiebench.plugins import registry
 from uiebench.plugins.configuring import configure
 
 _HOLDOUT = 0.2
@@ -25,8 +27,8 @@ _LAYOUTS: tuple[Callable[[Path], layouts.SuiteEntry | None], ...] = (
     layouts.yolo,
     layouts.coco,
     layouts.voc,
-    layouts.masks,
-    layouts.unlabelled,
+    picture_layouts.masks,
+    picture_layouts.unlabelled,
 )
 
 
@@ -42,17 +44,20 @@ def recognise(folder: Path) -> dict[str, Any]:
         folder = inner[0]
     fallback, failure = None, None
     for layout in _LAYOUTS:
-        if layout is layouts.unlabelled and (fallback or failure):
+        if layout is picture_layouts.unlabelled and (fallback or failure):
             break
         try:
             if (entry := layout(folder)) is None:
                 continue
-            dataset = _load(entry)
+            dataset = load_entry(entry)
         except InputError as error:
             failure = failure or error
             continue
         if group_by := _group_pattern(dataset):
             entry["group_by"] = group_by
+        records = [record for records in dataset.splits.values() for record in records]
+        if depth := unfilled_depth(peak_of(record.path) for record in records):
+            entry["bit_depth"] = depth
         if set(dataset.splits) == {"train"}:
             entry["holdout"] = _HOLDOUT
         elif set(dataset.splits) != {"test"}:
@@ -64,9 +69,21 @@ def recognise(folder: Path) -> dict[str, Any]:
     return fallback
 
 
-def _load(entry: layouts.SuiteEntry) -> Dataset:
-    spec = next(spec for spec in SPECS if spec.name == entry["use"])
+def load_entry(entry: layouts.SuiteEntry) -> Dataset:
+    spec = registry.find("dataset", entry["use"])
     return configure(spec, {key: value for key, value in entry.items() if key != "use"}).call()
+
+
+def unused_folders(folder: Path, dataset: Dataset) -> dict[str, int]:
+    """The folders of which the dataset reads no picture, with how many each holds."""
+    records = [record for records in dataset.splits.values() for record in records]
+    masks = [record.mask for record in records]
+    paths = [record.path for record in records] + [record.reference for record in records if record.reference]
+    paths += [mask.path for mask in masks if isinstance(mask, MaskFile)]
+    paths += [path for mask in masks if isinstance(mask, LayeredMask) for path in mask.above]
+    used = {each.resolve() for each in {path.parent for path in paths}}
+    counts = Counter(map(folder_of, files_in(folder)))
+    return {name or ".": count for name, count in counts.items() if (folder / name).resolve() not in used}
 
 
 def _group_pattern(dataset: Dataset) -> str | None:

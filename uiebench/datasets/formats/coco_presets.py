@@ -42,14 +42,14 @@ UIIS = Layout(("{}",), ("annotations/{}.json",), test="val", inner="UDW")
 
 def ruod(*, root: Path) -> Dataset:
     """RUOD (Fu et al., 2023). `root` holds `RUOD_pic/` and `RUOD_ANN/`."""
-    return coco.load(task="detection", **RUOD.splits(root))
+    return coco.load(task="detection", crowds="ignore", **RUOD.splits(root))
 
 
 def duo(*, root: Path) -> Dataset:
     """DUO (Liu et al., 2021). `root` holds `images/` and `annotations/`."""
-    return coco.load(task="detection", **DUO.splits(root))
+    return coco.load(task="detection", crowds="ignore", **DUO.splits(root))
 
 
 def uiis(*, root: Path) -> Dataset:
     """UIIS (Lian et al., 2023). `root` is or holds `UDW/`, whose `val` is the test split."""
-    return coco.load(task="instance", **UIIS.splits(root))
+    return coco.load(task="instance", crowds="ignore", **UIIS.splits(root))

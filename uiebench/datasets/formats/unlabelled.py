@@ -6,6 +6,7 @@ from pathlib import Path
 from uiebench.data import Dataset, Record
 from uiebench.datasets.reading.findings import Findings
 from uiebench.datasets.reading.folders import NameIndex, files_in, images_in, outside, stem_of
+from uiebench.datasets.reading.picture_kinds import refuse_mixture
 from uiebench.errors import InputError
 from uiebench.images import read_header
 from uiebench.options import PairSplit
@@ -40,6 +41,7 @@ def _read_split(split: str, folders: PairSplit, findings: Findings) -> Iterator[
         clean = {name: references / found for name in names if (found := index.find(stem_of(name)))}
         if not clean:
             raise InputError(f"{references}: no reference has the stem of an image in {root}.")
+    refuse_mixture(root, names)
     for name in names:
         try:
             size, _ = read_header(root / name)

@@ -11,10 +11,10 @@ from xml.etree import ElementTree
 from uiebench.data import Dataset, Record
 from uiebench.datasets.formats.voc_files import VocFiles, pair_files
 from uiebench.datasets.reading.findings import Findings
-from uiebench.datasets.reading.folders import child, names_below_common_folder, stem_of
+from uiebench.datasets.reading.folders import SPLIT_NAMES, child, names_below_common_folder, stem_of
 from uiebench.datasets.reading.label_files import class_name, read_bytes, read_lines
 from uiebench.datasets.reading.locator import Locator
-from uiebench.datasets.reading.objects import Parsed, to_objects
+from uiebench.datasets.reading.objects import ROTATED, Parsed, enclosing, to_objects
 from uiebench.errors import InputError, did_you_mean
 from uiebench.files import suffix_of
 from uiebench.images import Size, read_header
@@ -35,13 +35,21 @@ def load(
 ) -> Dataset:
     """`train` and `test` are list files or folders. `classes` keeps only those classes, in that order."""
     findings, files_below = Findings(), cache(pair_files)
-    sources = {"train": train, "test": test} if train or test else usual_splits(root)
-    images = {}
+    sources = {"train": train, "test": test} if train or test else usual_splits(files_below(root))
+    images, listed = {}, set()
     for split, source in sources.items():
         if source:
+            if source.resolve().is_relative_to(root):  # A linked folder is listed under its own name.
+                source = source.resolve()
             files = files_below(source if source.is_dir() and not source.is_relative_to(root) else root)
             members = (_in_folder if source.is_dir() else _listed)(split, source, files, findings)
+            listed.update(members)
             images[split] = dict(_read_all(split, sorted(set(members)), files, findings))
+    if not (train or test):
+        for name in sorted(files_below(root).xml_of.keys() - listed):
+            findings.add(
+                "unused-split", "Left out {n} labelled image{s} in neither `train` nor `test`.", name
+            )
     found = {each.name for split in images.values() for image in split.values() for each in image.objects}
     if unknown := [name for name in classes or () if name not in found]:
         raise InputError(f"`classes`: no object is a '{unknown[0]}'. {did_you_mean(unknown[0], found)}")
@@ -52,32 +60,40 @@ def load(
     )
 
 
-def usual_splits(root: Path) -> dict[str, Path | None]:
-    """The lists or folders with customary names. With none, everything is `train`."""
+def usual_splits(files: VocFiles) -> dict[str, Path | None]:
+    """The lists or labelled folders with customary names. With none, everything is `train`."""
+
+    images, unlabelled = Locator(files.root, [*files.xml_of, *files.unlabelled]), set(files.unlabelled)
+
+    def is_split(path: Path) -> bool:
+        if path.is_dir():
+            return path.is_symlink() or bool(files.labelled_in(path))
+        return any(images.locate(line) not in unlabelled for _, line in read_lines(path))
 
     def first(*splits: str) -> Path | None:
         forms = ("ImageSets/Main/{}.txt", "ImageSets/{}.txt", "{}.txt", "split_{}.txt", "{}", "images/{}")
-        found = (child(root, form.format(split)) for form in forms for split in splits)
-        return next((each for each in found if each and (each.is_dir() or read_lines(each))), None)
+        found = (child(files.root, form.format(split)) for form in forms for split in splits)
+        return next((each for each in found if each and is_split(each)), None)
 
-    test = first("test")
-    train, test = (first("trainval", "train"), test) if test else (first("train"), first("val", "valid"))
-    return {"train": train, "test": test} if train or test else {"train": root}
+    test = first(*SPLIT_NAMES["test"])
+    train = first(*(["trainval"] if test else []), *SPLIT_NAMES["train"])
+    test = test or first(*SPLIT_NAMES["val"])
+    return {"train": train, "test": test} if train or test else {"train": files.root}
 
 
 def _in_folder(split: str, folder: Path, files: VocFiles, findings: Findings) -> list[str]:
-    prefix = "" if folder == files.root else folder.relative_to(files.root).as_posix() + "/"
+    prefix = files.prefix_of(folder)
     for name in files.unlabelled:
         if name.startswith(prefix):
             findings.add("missing-label", "Left out {n} image{s} with no XML file.", name)
     for name in files.orphans:
         if name.startswith(prefix):
             findings.add("missing-image", "Left out {n} XML file{s} with no image.", name)
-    members = [
-        image for image, xml in files.xml_of.items() if image.startswith(prefix) or xml.startswith(prefix)
-    ]
-    if not members:
-        raise InputError(f"{folder}: no image in this folder has an XML file.")
+    if not (members := files.labelled_in(folder)):
+        raise InputError(
+            f"{folder}: no image in this folder has an XML file. For a test split with no labels, "
+            "leave `test` out and give `holdout: 0.2`."
+        )
     return members
 
 
@@ -148,7 +164,12 @@ def _object(element: ElementTree.Element) -> Parsed:
     if not name or box is None:
         raise ValueError("an <object> lacks its <name> or its <bndbox>")
     difficult = element.findtext("difficult", "").strip().lower() in {"1", "1.0", "true"}
-    return Parsed(name, [_number(box, corner) for corner in _CORNERS], difficult)
+    corners, rotation = (
+        [_number(box, each) for each in _CORNERS],
+        element.find("attributes/*[name='rotation']"),
+    )
+    degrees = 0 if rotation is None else _number(rotation, "value")
+    return Parsed(name, enclosing(corners, degrees) if degrees else corners, difficult, rotated=bool(degrees))
 
 
 def _number(parent: ElementTree.Element, tag: str) -> float:
@@ -174,5 +195,7 @@ def _records(
                 findings.add(
                     "difficult", "Ignored {n} object{s} marked difficult, like crowds.", f"{split}/{name}"
                 )
+            elif each.rotated:
+                findings.add(*ROTATED, f"{split}/{name}")
         objects = to_objects([each for each in image.objects if each.name in labels], labels)
         yield Record(name, image.path, image.size, objects=objects)

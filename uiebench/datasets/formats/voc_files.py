@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from uiebench.datasets.reading.folders import base_of, files_in, folded, folder_of, stem_of
+from uiebench.datasets.reading.other_formats import refuse_other_format
 from uiebench.errors import InputError, abbreviated_list
 from uiebench.files import suffix_of
 from uiebench.images import SUFFIXES
@@ -26,6 +27,15 @@ class VocFiles:
     orphans: list[str]
     """XML files with no image."""
 
+    def prefix_of(self, folder: Path) -> str:
+        return "" if folder == self.root else folder.relative_to(self.root).as_posix() + "/"
+
+    def labelled_in(self, folder: Path) -> list[str]:
+        prefix = self.prefix_of(folder)
+        return [
+            image for image, xml in self.xml_of.items() if image.startswith(prefix) or xml.startswith(prefix)
+        ]
+
 
 def pair_files(root: Path) -> VocFiles:
     """Pairs paths that are equal but for folders such as `JPEGImages` and `Annotations`."""
@@ -39,6 +49,7 @@ def pair_files(root: Path) -> VocFiles:
     xml_of = _same_place(root, images, xmls)
     xml_of |= _same_stem(images, xmls, xml_of)
     if not xml_of:
+        refuse_other_format(root / xmls[0])
         raise InputError(f"{root}: no XML file has the stem of an image; compare {xmls[0]} with {images[0]}.")
     folders, used = set(map(folder_of, xml_of)), set(xml_of.values())
     unlabelled = [name for name in images if name not in xml_of and folder_of(name) in folders]

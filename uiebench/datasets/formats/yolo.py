@@ -46,7 +46,7 @@ class _Image:
 
 
 def load(*, root: Path, test_on: Literal["test", "val"] | None = None, pooled: bool = False) -> Dataset:
-    """`root` is a data.yaml or its folder. Scores come from `test` if it has labels, else from `val`."""
+    """`root` is a data.yaml or the dataset's folder. `test` is scored if it has labels, else `val`."""
     config, findings = read_config(root), Findings()
     classes = config.classes()
     images = {
@@ -102,6 +102,11 @@ def _listings(config: Config, test_on: str | None, pooled: bool, findings: Findi
             for path in found[key].label_of:
                 sentence = f"Tested on `{tested or 'holdout'}`, and left out the {{n}} image{{s}} of `{key}`."
                 findings.add("unused-split", sentence, f"{key}/{base_of(path)}")
+    used = {path for listing in found.values() for path in listing.label_of}
+    for key, source in config.other_splits():
+        for path in sorted(set(images_of(config, [source])[0]) - used):
+            sentence = "Left out {n} image{s} under keys other than `train`, `val` and `test`."
+            findings.add("unused-split", sentence, f"{key}/{base_of(path)}")
     return {split: found[key] for split, key in splits.items() if key in labelled}
 
 
@@ -148,7 +153,7 @@ def _read_split(
         path = Path(image)
         try:
             size, _ = read_header(path)
-            objects = _read_labels(labels, size, classes, has_keypoints) if labels else []
+            objects, repeats = _read_labels(labels, size, classes, has_keypoints) if labels else ([], 0)
         except InputError as error:
             findings.reject("unreadable", split, name, error)
             continue
@@ -157,20 +162,25 @@ def _read_split(
                 "missing-label", "Took {n} image{s} with no label file as background.", f"{split}/{name}"
             )
         elif not objects:
-            findings.add(
-                "empty-label", "Took {n} image{s} with an empty label file as background.", f"{split}/{name}"
-            )
+            sentence = "Took {n} image{s} with an empty label file as background."
+            findings.add("empty-label", sentence, f"{split}/{name}", changes_data=False)
+        for _ in range(repeats):
+            findings.add("repeated-label", "Dropped {n} repeated row{s} of label files.", f"{split}/{name}")
         yield _Image(name, path, size, objects)
 
 
-def _read_labels(path: str, size: Size, classes: tuple[str, ...], has_keypoints: bool) -> list[Parsed]:
-    objects = []
-    for number, line in read_lines(path):
+def _read_labels(
+    path: str, size: Size, classes: tuple[str, ...], has_keypoints: bool
+) -> tuple[list[Parsed], int]:
+    """The objects, and how many rows repeat another. Ultralytics too counts those once."""
+    objects, lines = {}, read_lines(path)
+    for number, line in lines:
         try:
-            objects.append(_object(line.split()[: 5 if has_keypoints else None], size, classes))
+            parsed = _object(line.split()[: 5 if has_keypoints else None], size, classes)
+            objects[parsed.name, parsed.box, parsed.area] = parsed
         except ValueError as error:
             raise InputError(f"{path}, line {number}: {error}.") from None
-    return objects
+    return [*objects.values()], len(lines) - len(objects)
 
 
 def _object(words: list[str], size: Size, classes: tuple[str, ...]) -> Parsed:
@@ -181,7 +191,7 @@ def _object(words: list[str], size: Size, classes: tuple[str, ...]) -> Parsed:
     if len(values) < 4 or len(values) % 2:
         raise ValueError(f"expected a class and then a box or a polygon, but found {len(words)} numbers")
     if not (label.is_integer() and 0 <= label < len(classes)):
-        raise ValueError(f"the class is {words[0]}, but data.yaml has the classes 0 to {len(classes) - 1}")
+        raise ValueError(f"the class is {words[0]}, but the dataset has the classes 0 to {len(classes) - 1}")
     if not all(-1 < value < 2 for value in values):
         raise ValueError("coordinates must be fractions of the image, from 0 to 1")
     xs, ys = [x * size[0] for x in values[::2]], [y * size[1] for y in values[1::2]]

@@ -2,27 +2,34 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from uiebench.datasets.reading.findings import Findings
-from uiebench.datasets.reading.folders import child, files_in
-from uiebench.datasets.reading.label_files import read_bytes, read_lines
+from uiebench.datasets.reading.folders import SPLIT_NAMES, child, files_in
+from uiebench.datasets.reading.label_files import class_name, read_bytes, read_lines, read_text
 from uiebench.datasets.reading.locator import Locator
 from uiebench.errors import InputError, abbreviated_list
 from uiebench.files import suffix_of
 from uiebench.suite.yaml_lines import YamlFile
 
 _NULLS = ("", "~", "null", "Null", "NULL", "None")
-_USUAL_FOLDERS = {"train": ("train",), "val": ("val", "valid"), "test": ("test",)}
+_USUAL_FOLDERS = ("{}/images", "images/{}", "obj_{}_data", "{}")
+_NAME_LISTS = ("classes.txt", "obj.names", "labels/classes.txt", "train/_darknet.labels")
+"""Where Label Studio, CVAT, labelImg and Roboflow list the classes, in exports that have no data.yaml."""
+_SETTINGS = frozenset({"names", "nc", "path", "download"})
 _MOST_CLASSES = 100_000
 
 
 @dataclass(frozen=True)
 class Config:
     path: Path
+    home: Path
+    """The dataset's folder."""
     values: dict[str, Any]
+    """By the keys as written, but for `_SETTINGS`, which are in lower case."""
 
     def classes(self) -> tuple[str, ...]:
         names, count = self.values.get("names"), self.values.get("nc")
@@ -46,11 +53,11 @@ class Config:
 
     def sources(self, key: str, findings: Findings) -> list[Path]:
         """A split's folders and list files: those that the file names, else the customary folder."""
-        given = self.values.get(key, self.values.get("valid") if key == "val" else None)
-        if given is None:
-            forms = [form.format(name) for name in _USUAL_FOLDERS[key] for form in ("{}/images", "images/{}")]
-            return [found] if (found := self._resolve(*forms)) else []
-        entries = given if isinstance(given, list) else [given]
+        if not (keys := self._keys_of(key)):
+            forms = [form.format(name) for name in SPLIT_NAMES[key] for form in _USUAL_FOLDERS]
+            found = child(self._base, *forms) or child(self.home, *forms)
+            return [found.resolve()] if found and found.is_dir() else []
+        entries = [entry for each in keys for entry in _as_list(self.values[each])]
         if not all(isinstance(entry, str) for entry in entries):
             raise InputError(f"{self.path}: `{key}` must be a path or a list of paths.")
         paths = {entry: self._resolve(entry) or self._relocated(entry, findings) for entry in entries}
@@ -62,10 +69,27 @@ class Config:
             )
         return [path for path in paths.values() if path]
 
-    def _resolve(self, *entries: str) -> Path | None:
-        base = self.path.parent / _native(str(self.values.get("path", ".")))
-        places = (folder / _native(entry) for folder in (base, self.path.parent) for entry in entries)
-        return next((place.resolve() for place in places if place.exists()), None)
+    def other_splits(self) -> Iterator[tuple[str, Path]]:
+        """Each further key that leads to a folder or a list. CVAT names them as its user likes."""
+        known = _SETTINGS.union(*map(self._keys_of, SPLIT_NAMES))
+        for key in (key for key in self.values if key not in known):
+            for entry in _as_list(self.values[key]):
+                path = self._resolve(entry) if isinstance(entry, str) and entry.strip("./") else None
+                if path and (path.is_dir() or suffix_of(path.name) == ".txt"):
+                    yield key, path
+
+    def _keys_of(self, split: str) -> list[str]:
+        keys = [key for key in self.values if key.lower() in SPLIT_NAMES[split]]
+        # CVAT's name for images that its user put in no subset.
+        return keys or [key for key in self.values if split == "train" and key == "default"]
+
+    @property
+    def _base(self) -> Path:
+        return self.home / _native(str(self.values.get("path", ".")))
+
+    def _resolve(self, entry: str) -> Path | None:
+        places = (folder / _native(entry) for folder in (self._base, self.home))
+        return next((place.resolve() for place in places if os.path.exists(place)), None)  # noqa: PTH110 (Path's raises)
 
     def _relocated(self, entry: str, findings: Findings) -> Path | None:
         """Roboflow writes `../train/images` for `train/images`, and others their own machine's paths."""
@@ -73,9 +97,14 @@ class Config:
         # A bare `images` would hold every split.
         endings = ["/".join(parts[start:]) for start in range(len(parts)) if parts[start:] != ["images"]]
         inner = _native(str(self.values.get("path", "."))).name
-        if found := child(self.path.parent, *endings, *(f"{inner}/{ending}" for ending in endings)):
-            findings.add("relocated", "Found {n} path{s} from data.yaml below its own folder instead.", entry)
+        if found := child(self.home, *endings, *(f"{inner}/{ending}" for ending in endings)):
+            sentence = "Found {n} path{s} from data.yaml below its own folder instead."
+            findings.add("relocated", sentence, entry, changes_data=False)
         return found
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _is_index(text: object) -> bool:
@@ -100,13 +129,29 @@ def find_config(folder: Path) -> Path | None:
     return described[0] if described else None
 
 
+def find_name_list(folder: Path) -> Path | None:
+    return child(folder, *_NAME_LISTS)
+
+
 def read_config(root: Path) -> Config:
     if (path := find_config(root) if root.is_dir() else root) is None:
-        raise InputError(f"{root}: there is no data.yaml in this folder.")
+        return _without_yaml(root)
     values = YamlFile(path, as_text=True).value
     if not isinstance(values, dict):
         raise InputError(f"{path}: expected the keys `train`, `val` and `names`.")
-    return Config(path, {str(key).lower(): value for key, value in values.items() if value not in _NULLS})
+    given = {str(key): value for key, value in values.items() if value not in _NULLS}
+    return Config(
+        path, path.parent, {key.lower() if key.lower() in _SETTINGS else key: given[key] for key in given}
+    )
+
+
+def _without_yaml(root: Path) -> Config:
+    if (path := find_name_list(root)) is None:
+        raise InputError(f"{root}: there is no data.yaml or classes.txt in this folder.")
+    config = Config(path, root, {"names": [*map(class_name, read_text(path).rstrip().splitlines())]})
+    if not any(config.sources(key, Findings()) for key in SPLIT_NAMES):
+        config.values["train"] = (child(root, "images") or Path()).name or "."
+    return config
 
 
 def images_of(config: Config, sources: list[Path]) -> tuple[list[str], list[tuple[str, str]]]:
@@ -118,7 +163,7 @@ def images_of(config: Config, sources: list[Path]) -> tuple[list[str], list[tupl
             continue
         if suffix_of(source.name) != ".txt":
             raise InputError(f"{config.path}: {source} is neither a folder nor a .txt list of images.")
-        home = config.path.parent
+        home = config.home
         locator = Locator(home, files_in(home))
         for number, line in read_lines(source):
             if (beside := source.parent / _native(line)).is_file():

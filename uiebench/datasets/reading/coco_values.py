@@ -1,5 +1,6 @@
 """The values that COCO annotation files and results files share."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import isfinite
@@ -22,14 +23,35 @@ def as_id(written: Any) -> Id:
     raise ValueError(f"{written!r:.40} is not an id")
 
 
+def id_in(entry: Any, key: str) -> Id:
+    try:
+        return as_id(entry[key])
+    except ValueError:
+        raise wrong(key, entry[key], "an id") from None
+
+
+def number_in(entry: Any, key: str, *, required: bool = True) -> float:
+    try:
+        if isfinite(number := float(entry[key] if required else entry.get(key) or 0)):
+            return number
+    except (OverflowError, TypeError, ValueError):
+        pass
+    raise wrong(key, entry[key], "a number")
+
+
 def corners(bbox: Any) -> list[float]:
     """Left, top, right and bottom, from COCO's left, top, width and height."""
-    if not isinstance(bbox, list) or len(bbox) != 4:
-        raise ValueError(f"`bbox` is {bbox!r:.60}, not [x, y, width, height]")
-    left, top, width, height = map(float, bbox)
-    if not isfinite(left + top + width + height):
-        raise ValueError(f"`bbox` is {bbox}")
-    return [left, top, left + width, top + height]
+    try:
+        left, top, width, height = map(float, bbox if isinstance(bbox, list) else ())
+        if isfinite(left + top + width + height):
+            return [left, top, left + width, top + height]
+    except (OverflowError, TypeError, ValueError):
+        pass
+    raise wrong("bbox", bbox, "[x, y, width, height]")
+
+
+def wrong(key: str, value: Any, expected: str) -> ValueError:
+    return ValueError(f"`{key}` is {json.dumps(value, ensure_ascii=False):.60}, not {expected}")
 
 
 class Place:

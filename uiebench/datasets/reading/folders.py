@@ -10,6 +10,13 @@ from uiebench.errors import InputError, abbreviated_list
 from uiebench.files import file_names, is_debris
 from uiebench.images import SUFFIXES
 
+SPLIT_NAMES = {
+    "train": ("train", "training"),
+    "val": ("val", "valid", "validation", "eval"),
+    "test": ("test", "testing"),
+}
+"""What tools call each split, in any letter case."""
+
 
 def files_in(folder: Path, suffixes: Collection[str] = SUFFIXES, *, recursive: bool = True) -> list[str]:
     if not folder.is_dir():
@@ -96,7 +103,7 @@ def check_distinct_stems(folder: Path, names: Iterable[str]) -> None:
 
 def outside(folder: Path, names: list[str], other: Path) -> list[str]:
     """The names below `folder` that do not lie in `other`."""
-    if not other.is_relative_to(folder):
+    if other == folder or not other.is_relative_to(folder):
         return names
     prefix = other.relative_to(folder).as_posix() + "/"
     return [name for name in names if not name.startswith(prefix)]

@@ -16,8 +16,12 @@ Rgb = tuple[int, int, int]
 _SUIM_EXTRA_ROWS = 55
 NOISE = 48
 """How far lossy compression moves a colour inside a region. Borders move further, but are thin."""
-_SOLID_PATCH = np.ones((7, 7), np.uint8)
-_FEW_COLOURS = 8
+FEW_COLOURS = 8
+"""A lossless mask with no more stray colours than this was never compressed."""
+
+
+def is_jpeg(path: Path) -> bool:
+    return path.suffix.lower() in {".jpg", ".jpeg"}
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,11 @@ class IndexMask(MaskFile):
     """Each class's value in the file. 255 is ignored unless it is one of them."""
 
     def decode(self) -> tuple[Mask, tuple[str, ...]]:
+        if is_jpeg(self.path):
+            raise InputError(
+                f"{self.path}: JPEG noise changes a mask's values. Give `classes` as colours, such as"
+                " {water: [0, 0, 0], fish: [255, 255, 255]}, or export the masks again as PNG."
+            )
         stored = read_indices(self.path)
         present = np.flatnonzero(level_counts(stored))
         if unknown := sorted(set(present.tolist()) - {*self.values, IGNORE}):
@@ -94,7 +103,7 @@ class ColourMask(MaskFile):
     def decode(self) -> tuple[Mask, tuple[str, ...]]:
         image = read_image(self.path)
         palette = np.array([*self.colours, self.ignore] if self.ignore else self.colours, np.int32)
-        colours, run_colours, run_lengths = _runs(image)
+        colours, run_colours, run_lengths = colour_runs(image)
         distances = np.stack([((colours - each) ** 2).sum(axis=1) for each in palette])
         nearest, error = distances.argmin(axis=0), distances.min(axis=0)
 
@@ -105,11 +114,12 @@ class ColourMask(MaskFile):
 
         if error.any():
             self._refuse_indices(colours[error > 0])
-            if (far := error > NOISE**2).any():
-                stray = painted(far)
-                if np.count_nonzero(error) > _FEW_COLOURS:
-                    stray = np.asarray(cv2.erode(stray, _SOLID_PATCH, borderValue=0))
-                self._refuse_colour(image, stray)
+            far = error > NOISE**2
+            if is_jpeg(self.path) or np.count_nonzero(error) > FEW_COLOURS:
+                if far.any():
+                    self._refuse_colour(image, _solid(painted(far), 7))
+            else:  # A solid region of an exact colour is a class, however near to another.
+                self._refuse_colour(image, painted(far) | _solid(painted(error > 0), 3))
         mask = painted(np.where(nearest < len(self.colours), nearest, IGNORE))
         return mask, ("mask-colours-snapped",) if error.any() else ()
 
@@ -129,7 +139,11 @@ class ColourMask(MaskFile):
             )
 
 
-def _runs(image: NDArray[np.uint8]) -> tuple[NDArray[np.int32], NDArray[np.intp], NDArray[np.intp]]:
+def _solid(region: Mask, side: int) -> Mask:
+    return np.asarray(cv2.erode(region, np.ones((side, side), np.uint8), borderValue=0))
+
+
+def colour_runs(image: NDArray[np.uint8]) -> tuple[NDArray[np.int32], NDArray[np.intp], NDArray[np.intp]]:
     """The distinct colours, then each run's colour and length. A mask has far fewer runs than pixels."""
     packed = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2RGBA)).view(np.uint32).ravel()
     starts = np.flatnonzero(np.r_[True, packed[1:] != packed[:-1]])

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from uiebench.data import Rle, Segment
+from uiebench.datasets.reading.coco_values import wrong
 from uiebench.images import Size
 
 
@@ -12,10 +13,15 @@ def parse_segment(written: Any, size: Size) -> Segment | None:
     """Polygons or a compressed run-length mask, or None if there is no outline of three points or more."""
     if not written:
         return None
-    if isinstance(written, dict):
-        return _run_lengths(written, size)
-    if not isinstance(written, list):
-        raise ValueError("`segmentation` is neither polygons nor a run-length mask")
+    try:
+        return _run_lengths(written, size) if isinstance(written, dict) else _polygons(written)
+    except (KeyError, TypeError):
+        raise wrong("segmentation", written, "polygons or a run-length mask") from None
+    except ValueError as error:
+        raise ValueError(f"in `segmentation`, {error}") from None
+
+
+def _polygons(written: list[Any]) -> Segment | None:
     if not isinstance(written[0], list):
         written = [written]
     elif len(written) > 2 and all(len(point) == 2 for point in written):
