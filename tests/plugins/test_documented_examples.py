@@ -14,6 +14,7 @@ import pytest
 import torch
 from ruamel.yaml import YAML
 
+from uiebench.evaluation import load_counts
 from uiebench.images import read_image, write_image
 from uiebench.suite.reader import load_suite
 
@@ -186,6 +187,10 @@ def test_a_model(run):
     scores = run("A model").scores
     assert scores["retrain", "raw", 0] != scores["retrain", "raw", 1]
     assert min(scores.values()) > 0.5
+
+
+def test_a_detector(run):
+    assert load_counts(run("A detector").study.trials[0].counts).scores()["map50"] > 0.3
 
 
 def test_the_entries_for_published_methods_are_valid(project, write):
