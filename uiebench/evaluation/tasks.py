@@ -33,8 +33,8 @@ class TaskRecord:
     """The part of a record's labels that the task uses, for keys."""
     relabelled: Callable[[Record, Sequence[int | None]], Record]
     """Gives each class another index, or none."""
-    read_predictions: Callable[[Path, Dataset], Iterator[Prediction]]
-    """Those that were made elsewhere, for the test split."""
+    read_predictions: Callable[[Path, Dataset, Mapping[str, Any]], Iterator[Prediction]]
+    """Those that were made elsewhere, for the test split, read as the model's options say."""
     check: Callable[[object, Record, int], Prediction]
     """Given the number of classes, refuses a prediction or brings it to the contract's number types."""
     count: Callable[[Dataset, Sequence[Record], Iterable[Any]], Counts]

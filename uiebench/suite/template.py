@@ -23,7 +23,7 @@ enhancers:               # raw is always there as the baseline
 
 # plugins: [my_enhancer.py]                             # `uiebench plugin new my_enhancer` writes one
 
-metrics: [uiqm, uciqe, ccf, entropy]
+metrics: [{compared}uiqm, uciqe, ccf, entropy]
 {models}"""
 
 _MODELS = """
@@ -53,7 +53,9 @@ _FIRST_MODEL = {
 def starter_suite(name: str, entry: dict[str, Any], dataset: Dataset | None, base: Path) -> str:
     """For a dataset's entry, with paths as seen from `base`. `dataset` is None for the synthetic one."""
     kind = next(iter(dataset.tasks), "") if dataset else "synthetic"
+    paired = dataset and any(record.reference for split in dataset.splits.values() for record in split)
     return _SUITE.format(
+        compared="psnr, ssim, " if paired else "",
         name=_yaml({"name": name}),
         dataset=_yaml([_portable(entry, base.resolve())]),
         models=_MODELS.format(model=_FIRST_MODEL[kind]) if kind else "",

@@ -54,7 +54,7 @@ class PredictAndCount:
 
     def _predict(self) -> Iterator[Prediction]:
         if isinstance(self.source, Path):
-            yield from TASKS[self.task].read_predictions(self.source, self.dataset)
+            yield from TASKS[self.task].read_predictions(self.source, self.dataset, self.entry.options)
             return
         for weights, pictures in self.source:
             found = build_model(self.entry, self.task, self.dataset.classes).predict(weights, pictures)

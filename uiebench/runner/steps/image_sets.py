@@ -65,7 +65,8 @@ class AuditedDataset:
                 record.path,
                 fit_within(record.size, self.entry.common.max_side),
                 record.reference,
-                self.session.keys.content(record.reference) if record.reference else "",
+                self.session.keys.of(record.reference, record.bit_depth) if record.reference else "",
+                record.bit_depth,
             )
             for record, hash_ in zip(self.records, self.hashes, strict=True)
         ]
