@@ -16,15 +16,15 @@ class Layout:
     annotations: tuple[str, ...]
     test: str = "test"
     inner: str = ""
-    """A folder that the archive wraps everything in."""
+    """A folder that the archive wraps everything in, or only the images."""
 
     def splits(self, root: Path) -> dict[str, CocoSplit]:
-        root = child(root, self.inner) or root
+        def find(forms: tuple[str, ...], name: str) -> Path:
+            names = [form.format(name) for form in forms]
+            return child(child(root, self.inner) or root, *names) or require(root, *names)
+
         return {
-            split: CocoSplit(
-                images=require(root, *(each.format(name) for each in self.images)),
-                annotations=require(root, *(each.format(name) for each in self.annotations)),
-            )
+            split: CocoSplit(images=find(self.images, name), annotations=find(self.annotations, name))
             for split, name in {"train": "train", "test": self.test}.items()
         }
 
