@@ -130,12 +130,19 @@ def build_study(
 
 
 def manifest_of(study):
-    finding = {"kind": "duplicate", "message": "Dropped 1 training image.", "files": ["<i>twin</i>.png"]}
+    finding = {
+        "kind": "duplicate",
+        "message": "Dropped 1 training image.",
+        "files": ["<i>twin</i>.png"],
+        "changes_data": True,
+    }
+    harmless = {"kind": "relocated", "message": "Found 1 path elsewhere.", "files": [], "changes_data": False}
     return {
         "format_version": FORMAT_VERSION,
         "name": study.name,
         "suite": {"name": study.name},
         "suite_file": "my suite.yaml",
+        "suite_yaml": "datasets: [synthetic]  # 水\n",
         "arms": [asdict(arm) for arm in study.arms],
         "metrics": study.metrics,
         "datasets": {
@@ -145,7 +152,7 @@ def manifest_of(study):
                 "classes": each.classes,
                 "images": {split: len(records) for split, records in each.splits.items()},
                 "hash": "0123abcd",
-                "findings": [finding],
+                "findings": [finding, harmless],
             }
             for name, each in study.datasets.items()
         },

@@ -30,7 +30,7 @@ def test_the_latex_compiles_alone_and_in_a_paper(odd_report, tmp_path, main):
 def test_odd_names_stay_text_in_markdown(odd_report, odd_names):
     blocks = MarkdownIt().enable("table").parse((odd_report / "leaderboard.md").read_text(encoding="utf-8"))
     spans = [span for block in blocks for span in block.children or ()]
-    assert set(odd_names[:-1]) <= {span.content for span in spans if span.type == "text"}
+    assert set(odd_names[:-1]) <= {span.content.removesuffix(" †") for span in spans if span.type == "text"}
     assert {span.content for span in spans if span.type == "html_inline"} <= {"<ins>", "</ins>"}
 
 
@@ -50,7 +50,8 @@ def test_a_failed_arm_has_no_score(odd_report):
 
 
 def test_the_answer_names_what_helps_and_what_hurts(report):
-    answer = (report / "leaderboard.md").read_text(encoding="utf-8").split("\n\n")[1]
+    answer = (report / "leaderboard.md").read_text(encoding="utf-8").split("## Verdicts\n\n")[1]
+    answer = answer.partition("\n\n")[0]
     assert answer.index("Better than raw") < answer.rindex("sharp by") < answer.index("Worse than raw")
     assert answer.index("Worse than raw") < answer.index("murky by") < answer.index("Within the noise: same")
 

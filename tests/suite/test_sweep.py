@@ -32,7 +32,7 @@ def test_an_option_inside_another(swept):
         ({"weights": ["/home/a/x.pt", "/home/a/y.pt"]}, ["x.pt", "y.pt"]),
         ({"weights": ["1/best.pt", "2/best.pt"]}, ["no.1", "no.2"]),
         ({"env.KEY": ["secret", "other"]}, ["no.1", "no.2"]),
-        ({"size": [[1, 2], None, True]}, ["1,2", "none", "true"]),
+        ({"size": [[1, 2], None, True]}, ["1x2", "none", "true"]),
     ],
 )
 def test_values_name_arms_apart_and_give_nothing_away(swept, labels):

@@ -1,12 +1,12 @@
 """Chooses the few test images that the report shows, and saves them under examples/.
 
-`examples/index.json` maps each dataset to its `gallery`, `comparisons` and `missed`, all made of scenes. A
-scene is one test image with a tile for each arm shown. docs/report.md says how they are chosen.
+`examples/index.json` maps each dataset to its `gallery`, `comparisons`, `missed`, `duplicates` and
+`odd-masks`, all made of scenes. A scene is one image with a tile for each arm shown.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ import pandas as pd
 import xxhash
 
 from uiebench.analysis.comparison import tested_quality
+from uiebench.analysis.examples_audit import duplicates, odd_masks
 from uiebench.analysis.examples_files import Box, ExampleFiles, Json
 from uiebench.data import Record
 from uiebench.evaluation import TASKS, load_counts, load_predictions
@@ -27,6 +28,7 @@ _SAMPLED = 4
 _EXTREMES = 3
 _PROPOSALS = 6
 _BINS = 10
+_ODD = 6
 
 
 def write_examples(study: Study, out: OutputFolder) -> None:
@@ -46,6 +48,8 @@ def write_examples(study: Study, out: OutputFolder) -> None:
                 for position, (_, same) in enumerate(groupby(trials, _comparison))
             ],
             "missed": scenes.proposals(missed[missed["dataset"] == name].head(_PROPOSALS)),
+            "duplicates": list(islice(duplicates(scenes.dataset, scenes.files), _ODD)),
+            "odd-masks": list(islice(odd_masks(scenes.dataset, scenes.files), _ODD)),
         }
     out.write_bytes("examples/index.json", orjson.dumps(index))
 
@@ -167,6 +171,10 @@ class _Comparison:
         shown = {
             arm: seed if seed in seeds else min(seeds, default=None) for arm, seeds in self._trials.items()
         }
+        helped, hurt = (
+            rows[rows["gain"] > 0].sort_values("gain", ascending=False, kind="stable"),
+            rows[rows["gain"] < 0].sort_values("gain", kind="stable"),
+        )
         return {
             "model": first.model,
             "protocol": first.protocol,
@@ -175,28 +183,33 @@ class _Comparison:
             "classes": self._dataset.classes[1:] if unpainted else self._dataset.classes,
             "unpainted": self._dataset.classes[0] if unpainted else None,
             "sample": [self._scene(index, shown) for index in sample],
-            "helped": list(self._extremes(rows[rows["gain"] > 0], ascending=False)),
-            "hurt": list(self._extremes(rows[rows["gain"] < 0], ascending=True)),
+            "helped": list(self._extremes(helped.drop_duplicates("image").head(_EXTREMES))),
+            "hurt": list(self._extremes(hurt.drop_duplicates("image").head(_EXTREMES))),
+            "best_of_each": list(self._extremes(helped.drop_duplicates("enhancer"))),
+            "worst_of_each": list(self._extremes(hurt.drop_duplicates("enhancer"))),
         }
 
     def _commonest_seed(self) -> int:
         seeds = [seed for seeds in self._trials.values() for seed in seeds]
         return max(sorted(set(seeds)), key=seeds.count)
 
-    def _extremes(self, rows: pd.DataFrame, *, ascending: bool) -> Iterator[Json]:
-        ordered = rows.sort_values("gain", ascending=ascending, kind="stable").drop_duplicates("image")
-        for row in ordered.head(_EXTREMES).to_dict("records"):
+    def _extremes(self, rows: pd.DataFrame) -> Iterator[Json]:
+        for row in rows.to_dict("records"):
             index, arm = self._scenes.position[row["image"]], row["enhancer"]
-            seed = self._typical_seed(arm, index, row["gain"])
-            yield self._scene(index, {RAW: seed, arm: seed}) | {"gain": row["gain"]}
+            yield self._scene(index, self._typical_seeds(arm, index, row["gain"])) | {"gain": row["gain"]}
 
-    def _typical_seed(self, arm: str, index: int, gain: float) -> int:
-        """The seed whose gain on this image is nearest the mean, so that the picture shows that gain."""
+    def _typical_seeds(self, arm: str, index: int, mean: float) -> dict[str, int | None]:
+        """Those whose gain on this image has the mean's sign and is nearest it."""
         raw, enhanced = self._trials[RAW], self._trials[arm]
-        return min(
-            (seed for seed in enhanced if seed in raw),
-            key=lambda seed: abs(self._scores(enhanced[seed])[index] - self._scores(raw[seed])[index] - gain),
-        )
+        # A fixed checkpoint has one raw trial, for every seed of a trained enhancer.
+        pairs = {seed: min(raw) if self._first.fixed else seed for seed in enhanced}
+        gains = {
+            seed: self._scores(enhanced[seed])[index] - self._scores(raw[paired])[index]
+            for seed, paired in pairs.items()
+            if paired in raw
+        }
+        seed = min(gains, key=lambda seed: (gains[seed] * mean <= 0, abs(gains[seed] - mean)))
+        return {RAW: pairs[seed], arm: seed}
 
     def _scene(self, index: int, seeds: dict[str, int | None]) -> Json:
         task, record = self._first.task, self._dataset.tested[index]

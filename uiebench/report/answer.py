@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import assert_never
 
-from uiebench.errors import abbreviated_list
 from uiebench.report import words
-from uiebench.report.tables.leaderboards import Row
+from uiebench.report.tables.leaderboards import Row, split_label
 from uiebench.results.folder import Comparison, ResultsFolder, records, where
 from uiebench.results.study import RAW, Verdict
 
 _NAMED = 5
 """How many enhancers a sentence names."""
+_MOST_TELLING = ("psnr", "ssim", "q_index")
 
 
 @dataclass(frozen=True)
@@ -31,19 +31,30 @@ def task_answer(results: ResultsFolder, comparison: Comparison) -> Answer:
     by_size = sorted(rows.values(), key=lambda row: -abs(row["delta"]))
     having = {verdict: [row for row in by_size if row["verdict"] == verdict] for verdict in Verdict}
     failed = [arm for arm in results.arms if arm not in rows]
-    suite = results.manifest.get("suite", {})
-    worthwhile = f"{suite.get('worthwhile', 1):g} point{'s' * (suite.get('worthwhile', 1) != 1)}"
+    enough = worthwhile(results)
     sentences = [
         f"Raw images score {words.percent(rows[RAW]['mean'])} {metric}." if RAW in rows else "",
-        *(_sentence(verdict, each, worthwhile) for verdict, each in having.items() if each),
-        f"Failed, and so without a score: {abbreviated_list(failed, _NAMED)}." if failed else "",
-        _short_of(suite.get("precision"), by_size),
+        *(_sentence(verdict, each, enough) for verdict, each in having.items() if each),
+        *reconstruction_note(results, list(rows)),
+        f"Failed, and so without a score: {words.few(failed, _NAMED)}." if failed else "",
+        _short_of(results.manifest["suite"].get("precision"), by_size),
         "This is about one fixed checkpoint, and another training may differ."
         if all(row["fixed"] for row in by_size)
         else "",
     ]
-    headline, tone = _headline(having, bool(failed), worthwhile)
+    headline, tone = _headline(having, bool(failed), enough)
     return Answer(headline, [each for each in sentences if each], tone)
+
+
+def worthwhile(results: ResultsFolder) -> str:
+    return f"{results.worthwhile:g} point{'s' * (results.worthwhile != 1)}"
+
+
+def reconstruction_note(results: ResultsFolder, arms: Sequence[str]) -> list[str]:
+    names = words.few(filter(results.is_reconstruction, arms), _NAMED)
+    return (
+        [f"For {names}, this is about our reconstruction, and not the authors' own program."] if names else []
+    )
 
 
 def _headline(having: Mapping[Verdict, Sequence[Row]], failed: bool, worthwhile: str) -> tuple[str, str]:
@@ -87,16 +98,15 @@ def _sentence(verdict: Verdict, rows: Sequence[Row], worthwhile: str) -> str:
                 f"and three are better."
             )
         case Verdict.NOT_LEARNED:
-            return _not_learned(rows[0])
+            return not_learned(rows[0])
         case Verdict.NO_BASELINE:
             return (
-                f"Raw has no score to compare with: "
-                f"{abbreviated_list((row['enhancer'] for row in rows), _NAMED)}."
+                f"Raw has no score to compare with: {words.few((row['enhancer'] for row in rows), _NAMED)}."
             )
     assert_never(verdict)
 
 
-def _not_learned(row: Row) -> str:
+def not_learned(row: Row) -> str:
     remedy = (
         "Check that the model's classes and input size are this dataset's."
         if row["fixed"]
@@ -132,11 +142,11 @@ def _clear(lead: str, rows: Sequence[Row]) -> str:
         f"({' to '.join(map(words.percent, sorted([abs(row['ci_low']), abs(row['ci_high'])])))})"
         for row in rows
     ]
-    return f"{lead}, with 95% intervals: {abbreviated_list(each, _NAMED)}."
+    return f"{lead}, with 95% intervals: {words.few(each, _NAMED)}."
 
 
 def _deltas(rows: Sequence[Row]) -> str:
-    return abbreviated_list((f"{row['enhancer']} ({words.points(row['delta'])})" for row in rows), _NAMED)
+    return words.few((f"{row['enhancer']} ({words.points(row['delta'])})" for row in rows), _NAMED)
 
 
 def _unclear(rows: Sequence[Row]) -> str:
@@ -159,33 +169,37 @@ def _unclear(rows: Sequence[Row]) -> str:
     return " ".join(sentences)
 
 
-def quality_answer(results: ResultsFolder) -> Answer:
-    """What can be said when no model gave a score."""
-    sentences = []
-    for dataset in results.datasets:
-        summary = results.quality(dataset).dropna(subset="mean")
-        if summary.empty:
-            continue
-        metric = "q_index" if "q_index" in set(summary["metric"]) else summary["metric"].iloc[0]
-        rows = {row["enhancer"]: row for row in records(where(summary, metric=metric))}
-        lowest = metric in results.lower_is_better
-        best = (min if lowest else max)(rows.values(), key=lambda row: row["mean"])
-        against = (
-            f", against {rows[RAW]['mean']:.3f} for raw" if RAW in rows and best is not rows[RAW] else ""
-        )
-        sentences.append(
-            f"On {results.dataset_label(dataset)}, "
-            f"{best['enhancer']} has the {'lowest' if lowest else 'highest'} mean "
-            f"{words.metric_label(best['variant'])}: {best['mean']:.3f}{against}."
-        )
-        if tied := results.ties(dataset, metric, best["enhancer"]):
-            sentences.append(
-                f"It ties with {abbreviated_list(tied, _NAMED)}: the difference is within the noise."
-            )
-    if results.manifest["models"]:
-        return Answer("No model gave a score, so there is no verdict.", sentences, "failed")
-    advice = "A quality score does not show that a task gains. Add `models:` to the suite to measure that."
-    return Answer("This run measured image quality only.", [*sentences, advice])
+def most_telling(results: ResultsFolder, dataset: str) -> str:
+    """The quality metric to rank by, if any has a value."""
+    measured = list(results.quality(dataset)["metric"].unique())
+    return next((each for each in (*_MOST_TELLING, *measured) if each in measured), "")
+
+
+def quality_leader(results: ResultsFolder, dataset: str) -> tuple[str, list[str]] | None:
+    """The arm that is best on the most telling quality metric, and what can be said of it."""
+    if not (metric := most_telling(results, dataset)):
+        return None
+    summary = results.quality(dataset).dropna(subset="mean")
+    rows = {row["enhancer"]: row for row in records(where(summary, metric=metric))}
+    lowest = metric in results.lower_is_better
+    best, *rest = sorted(rows.values(), key=lambda row: row["mean"], reverse=not lowest)
+    arm, others = (
+        best["enhancer"],
+        {row["enhancer"]: row for row in rest if row is rest[0] or row["enhancer"] == RAW},
+    )
+    against = [f"{row['mean']:.3f} for {name}" for name, row in others.items()]
+    sentences = [
+        f"On {split_label(results.tested_split(dataset))}, {arm} has the "
+        f"{'lowest' if lowest else 'highest'} mean "
+        f"{words.metric_label(best['variant'])}: {best['mean']:.3f}"
+        + (f", against {words.listed(against)}." if against else ".")
+    ]
+    quality = Comparison(dataset, "", "")
+    if tied := results.ties(quality, metric, arm):
+        sentences.append(f"It ties with {words.few(tied, _NAMED)}: the difference is within the noise.")
+    elif results.has("tables/pairs") and len(results.rows("tables/pairs", quality, a=arm, metric=metric)):
+        sentences.append("We are 95% sure that it beats each of the others on that metric.")
+    return arm, [*sentences, *reconstruction_note(results, [arm])]
 
 
 def cautions(results: ResultsFolder) -> Iterator[str]:
@@ -193,10 +207,17 @@ def cautions(results: ResultsFolder) -> Iterator[str]:
     manifest, failures = results.manifest, results.manifest["failures"]
     if synthetic := [f"“{name}”" for name, dataset in manifest["datasets"].items() if dataset["synthetic"]]:
         yield f"The scenes in {words.listed(synthetic)} are synthetic, and say nothing about real water."
-    if len({each.protocol for each in results.comparisons}) > 1:
-        yield "Each protocol answers its own question, and its result does not carry over to another."
     if failures:
         yield f"{words.counted(len(failures), 'job')} failed. What failed has no score."
     for each in dict.fromkeys(Comparison(job["dataset"], job["model"], job["protocol"]) for job in failures):
         if all(each) and each not in results.scores:
             yield f"There is no result for {results.label(each)}."
+
+
+def changes(results: ResultsFolder) -> list[str]:
+    """What the audit left out or repaired."""
+    return [f"{name}: {each}" for name in results.datasets for each in results.changes(name)]
+
+
+def remarks(results: ResultsFolder) -> list[str]:
+    return [*cautions(results), *changes(results), *results.manifest["notes"]]

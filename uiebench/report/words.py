@@ -3,34 +3,64 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import xxhash
+
+from uiebench.results.study import Verdict
+
 NOTHING = "n/a"
+_PLAIN = re.compile(r"[a-z0-9]{1,24}([-_][a-z0-9]{1,12}){0,3}")
 
 
 class ProtocolWords(NamedTuple):
     question: str
+    case: str
+    """Whom it is for, to follow a dataset's name."""
     method: str
 
 
 PROTOCOLS = {
     "retrain": ProtocolWords(
-        "Should my pipeline enhance?", "A model is trained and tested on each enhancer's images."
+        "Should my pipeline enhance?",
+        "if you train the model {model} on the images that it will see",
+        "a model is trained and tested on each enhancer's images",
     ),
     "frozen": ProtocolWords(
         "Can I put an enhancer before the model I have?",
-        "A model trained on raw images is tested, unchanged, on each enhancer's images.",
+        "if you keep the model {model} as it is",
+        "a model trained on raw images is tested, unchanged, on each enhancer's images",
     ),
     "finetune": ProtocolWords(
         "Can I adapt the model I have?",
-        "A model trained on raw images is briefly trained on each enhancer's images, and tested on them.",
+        "if you briefly adapt the model {model}",
+        "a model trained on raw images is briefly trained on each enhancer's images, and tested on them",
     ),
     "mixed": ProtocolWords(
         "Does enhancement help as augmentation?",
-        "A model is trained on raw and enhanced images together, and tested on raw ones.",
+        "if you only add enhanced images to the training of the model {model}",
+        "a model is trained on raw and enhanced images together, and tested on raw ones",
     ),
 }
+
+VERDICTS: dict[str, str] = {
+    Verdict.HELPS: "the whole interval is above zero",
+    Verdict.HURTS: "the whole interval is below zero",
+    Verdict.NO_GAIN: "any gain is too small to be worth it",
+    Verdict.UNCLEAR: "the study is too small to tell",
+    Verdict.NEEDS_SEEDS: "one training gives no interval",
+    Verdict.NOT_LEARNED: "the model hardly beats a blind guess",
+    Verdict.NO_BASELINE: "the raw images have no score",
+}
+
+PRIMARY_METRICS = {
+    "miou": "mIoU is how far predicted regions overlap the labelled ones, averaged over classes",
+    "map": "mAP is how well predicted boxes match the labelled ones, averaged over classes",
+    "mask_map": "Mask mAP is how well predicted outlines match the labelled ones, averaged over classes",
+}
+
+RECONSTRUCTED = "†"
 
 STRATEGIES = {
     "raw": "Raw everywhere",
@@ -64,7 +94,7 @@ _METRICS = {
 
 
 def protocol_line(protocol: str) -> str:
-    return f"The {protocol} protocol asks: {PROTOCOLS[protocol].question}"
+    return f"Under the {protocol} protocol, {PROTOCOLS[protocol].method}."
 
 
 def metric_label(metric: str) -> str:
@@ -107,8 +137,30 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
+def few(names: Iterable[str], most: int = 3) -> str:
+    """Such as "a, b and c", or "a, b, c and 4 more"."""
+    every = list(names)
+    return (
+        listed(every if len(every) <= most else [*every[:most], f"{len(every) - most} more"]) if every else ""
+    )
+
+
 def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def file_stem(*names: str) -> str:
+    """One that any file system takes, and that differs whenever the names do, even only in case."""
+    return "--".join(name if _PLAIN.fullmatch(name) else _hashed(name) for name in names if name)
+
+
+def _hashed(name: str) -> str:
+    letters = re.sub(r"[^a-z0-9]+", "-", name.lower())[:24].strip("-")
+    return f"{letters}+{xxhash.xxh3_64_hexdigest(name.encode())[:8]}"
 
 
 def printable(text: str) -> str:

@@ -83,6 +83,8 @@ class ResultsFolder:
             arm["name"]: arm["fidelity"]["level"] for arm in self.manifest["arms"] if arm["fidelity"]
         }
         self.lower_is_better: list[str] = self.manifest.get("lower_is_better", [])
+        self.sweeps: list[dict[str, Any]] = self.manifest.get("sweeps", [])
+        self.worthwhile: float = self.manifest["suite"].get("worthwhile", 1)
         self._tables: dict[str, pd.DataFrame] = {}
 
     def table(self, name: str, **wanted: object) -> pd.DataFrame:
@@ -123,6 +125,9 @@ class ResultsFolder:
     def comparisons(self) -> list[Comparison]:
         """Those with a score, with each protocol's together."""
         return sorted(self.scores, key=lambda each: self.manifest["protocols"].index(each.protocol))
+
+    def comparisons_of(self, dataset: str) -> list[Comparison]:
+        return [each for each in self.comparisons if each.dataset == dataset]
 
     def studies(self) -> Iterator[list[Comparison]]:
         """The comparisons that differ only in the model, which may stand side by side."""
@@ -173,14 +178,21 @@ class ResultsFolder:
             raise InputError(f"{self.path} has no table of pairs. Run its suite again to add one.")
         return self.table("tables/pairs", a=a, **({} if b is None else {"b": b})).reset_index(drop=True)
 
-    def ties(self, dataset: str, metric: str, arm: str) -> list[str]:
-        """The arms that this one cannot be told from on a quality metric."""
+    def ties(self, comparison: Comparison, metric: str, arm: str) -> list[str]:
+        """The arms that this one is not shown to beat. A quality metric has no model and no protocol."""
         if not self.has("tables/pairs"):
             return []
-        rows = self.table(
-            "tables/pairs", a=arm, dataset=dataset, model="", metric=metric, verdict=Verdict.UNCLEAR
-        )
-        return rows["b"].tolist()
+        rows = self.rows("tables/pairs", comparison, a=arm, metric=metric)
+        return rows["b"][rows["verdict"] != Verdict.HELPS].tolist()
+
+    def is_reconstruction(self, arm: str) -> bool:
+        """Whether it was rebuilt from a description, and not checked against the authors' program."""
+        return self.fidelity.get(arm, "verified") != "verified"
+
+    def changes(self, dataset: str) -> list[str]:
+        """The audit's findings that bear on the scores."""
+        findings = self.manifest["datasets"][dataset]["findings"]
+        return [each["message"] for each in findings if each.get("changes_data", True)]
 
     def has(self, table: str) -> bool:
         """An older folder lacks the tables that were added since."""

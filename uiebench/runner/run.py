@@ -11,6 +11,7 @@ import pandas as pd
 from rich.console import Console
 
 from uiebench.errors import InputError
+from uiebench.report.formats import notebook
 from uiebench.results import read_table
 from uiebench.results.folder import ResultsFolder
 from uiebench.results.output_folder import OutputFolder, folder_name
@@ -44,6 +45,19 @@ class Results:
     @cached_property
     def quality(self) -> pd.DataFrame:
         return read_table(self.folder, "quality.csv")
+
+    @property
+    def answer(self) -> str:
+        """What to use, and how sure that is."""
+        return notebook.text(ResultsFolder(self.folder))
+
+    @property
+    def figures(self) -> dict[str, notebook.FigureFiles]:
+        """By name. A notebook shows each one, and it has the paths `png` and `pdf`."""
+        return notebook.figures(self.folder)
+
+    def _repr_html_(self) -> str:
+        return notebook.html(ResultsFolder(self.folder))
 
     def compare(self, a: str, b: str | None = None) -> pd.DataFrame:
         """The rows of `tables/pairs.csv` for the arm `a` against `b`, or against each other arm."""

@@ -57,7 +57,7 @@ def _labels(keys: Sequence[str], values: Sequence[Any]) -> list[str]:
 
 def _label(value: object) -> str:
     if isinstance(value, list):
-        return ",".join(map(_label, value))
+        return "x".join(map(_label, value))
     if isinstance(value, str):
         return PurePath(value).name
     return "" if isinstance(value, Mapping) else str(value).lower()

@@ -12,10 +12,10 @@ from uiebench.results.study import RAW
 _ARMS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288", "#999933", "#882255")
 _MARKERS = "o^DvPX*<>p"
 _CLASSES = (
-    *("#F0E442", "#EE3377", "#FFFFFF", "#EE7733", "#33BBEE", "#CC3311"),
-    *("#AA4499", "#BBCC33", "#332288", "#FFAABB", "#44BB99", "#663300"),
+    *("#F0E442", "#FF2D95", "#FFFFFF", "#FF8C1A", "#B266FF", "#E8112D"),
+    *("#B6FF3C", "#FFB3C6", "#8C510A", "#C9A227", "#7A0177", "#BBBBBB"),
 )
-"""Those that stand out against blue and green water come first."""
+"""None is the blue or green of water."""
 IGNORED = "#888888"
 NEUTRAL = "#444444"
 
@@ -38,7 +38,7 @@ def class_colour(index: int) -> str:
     return _CLASSES[index % len(_CLASSES)]
 
 
-OPACITY = 0.55
+OPACITY = 0.25
 _PALETTE = np.array(
     [
         list(bytes.fromhex(colour[1:]))

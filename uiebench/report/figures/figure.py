@@ -1,7 +1,7 @@
 """A figure as plain data, which is drawn only when that data or the drawing code has changed."""
 
+import gc
 import os
-import re
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -22,10 +22,9 @@ from uiebench.results.output_folder import OutputFolder
 Data: TypeAlias = dict[str, Any]
 
 _HERE = Path(__file__).parent
-_FORMATS = ("png", "pdf")
+FORMATS = ("png", "pdf")
 _FIGURES_PER_WORKER = 10
 """Fewer are drawn about as soon as a worker can import its libraries."""
-_PLAIN = re.compile(r"[a-z0-9]{1,24}([-_][a-z0-9]{1,12}){0,3}")
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,12 @@ class Figure:
     titles: Sequence[str]
     data: Mapping[str, Any]
     """The keywords of its drawing's `draw`."""
+    part: str = ""
+    """Tells apart the figures of one kind and subject."""
+
+    @property
+    def stem(self) -> str:
+        return words.file_stem(self.kind, *self.about, self.part)
 
     @property
     def caption(self) -> str:
@@ -47,7 +52,7 @@ class Figure:
 
     def file(self, suffix: str = "png") -> str:
         folder = "figures/photos" if self.is_photo else "figures"
-        return f"{folder}/{'--'.join([self.kind, *map(_file_word, self.about)])}.{suffix}"
+        return f"{folder}/{self.stem}.{suffix}"
 
     @cached_property
     def key(self) -> str:
@@ -61,20 +66,15 @@ def figure(
     model: str = "",
     protocol: str = "",
     key: str = "",
+    part: str = "",
     **data: Any,
 ) -> Figure:
     """It may be shown alone, so its titles name its data and the question that its protocol answers."""
     subject = ", ".join(filter(None, [results.dataset_label(dataset), model]))
     titles = [f"{KINDS[kind].title}: {subject}", protocol and words.protocol_line(protocol), key]
-    return Figure(kind, tuple(filter(None, (dataset, model, protocol))), list(filter(None, titles)), data)
-
-
-def _file_word(name: str) -> str:
-    """A name that any file system takes, and that differs whenever the names do, even only in case."""
-    if _PLAIN.fullmatch(name):
-        return name
-    letters = re.sub(r"[^a-z0-9]+", "-", name.lower())[:24].strip("-")
-    return f"{letters}+{xxhash.xxh3_64_hexdigest(name.encode())[:8]}"
+    return Figure(
+        kind, tuple(filter(None, (dataset, model, protocol))), list(filter(None, titles)), data, part
+    )
 
 
 def digest(value: Any) -> str:
@@ -85,16 +85,16 @@ def digest(value: Any) -> str:
 
 @cache
 def _drawing_code() -> str:
-    imported = [_HERE / "colours.py", _HERE.parent / "words.py"]
+    imported = [_HERE / "colours.py", _HERE / "outlines.py", _HERE.parent / "words.py"]
     return digest([sorted(_HERE.glob("drawing/*.py")), imported, version("matplotlib"), version("seaborn")])
 
 
 def write_figures(figures: Sequence[Figure], out: OutputFolder, workers: int) -> None:
-    stale = [each for each in figures if not all(out.is_current(each.file(f), each.key) for f in _FORMATS)]
-    out.check_free(each.file(form) for each in stale for form in _FORMATS)
+    stale = [each for each in figures if not all(out.is_current(each.file(f), each.key) for f in FORMATS)]
+    out.check_free(each.file(form) for each in stale for form in FORMATS)
     with closing(_drawn(stale, min(workers, len(stale) // _FIGURES_PER_WORKER))) as drawn:
         for each, contents in zip(stale, drawn, strict=True):
-            for form, content in zip(_FORMATS, contents, strict=True):
+            for form, content in zip(FORMATS, contents, strict=True):
                 out.write(each.file(form), partial(Path.write_bytes, data=content), each.key)
 
 
@@ -116,4 +116,7 @@ def _drawn(figures: Sequence[Figure], workers: int) -> Generator[tuple[bytes, by
 def _draw(drawn: Figure) -> tuple[bytes, bytes]:
     from uiebench.report.figures.drawing.render import render
 
-    return render(KINDS[drawn.kind].drawing, drawn.titles, drawn.data)
+    contents = render(KINDS[drawn.kind].drawing, drawn.titles, drawn.data)
+    if drawn.is_photo:
+        gc.collect()  # Its pixels are held by cycles, and would pile up.
+    return contents

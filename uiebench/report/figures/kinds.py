@@ -17,7 +17,7 @@ KINDS = {
     "quality": Kind(
         "Image quality, mean ± std",
         "intervals",
-        "Mean ± standard deviation over images. The upright line is the mean of the raw images.",
+        "Mean ± standard deviation over the tested images. The upright line is the mean of the raw images.",
     ),
     "q-index": Kind(
         "Q-index before and after",
@@ -28,8 +28,8 @@ KINDS = {
     "correlation": Kind(
         "Image quality against task score",
         "scatter",
-        "One point for each arm: its mean quality on the test images against its mean score. A "
-        "correlation needs three arms, and with few arms its 95% interval is wide.",
+        "One point for the raw images and for each enhancer: its mean quality on the test images against its "
+        "mean score. A correlation needs three points, and with few its 95% interval is wide.",
     ),
     "gain-by-quality": Kind(
         "Gain by raw quality",
@@ -40,7 +40,7 @@ KINDS = {
     "selective": Kind(
         "Enhancing only some images",
         "intervals",
-        "Picking each image's best arm with hindsight gains from noise alone, even when all arms are "
+        "Picking each image's best enhancer with hindsight gains from noise alone, even when all are "
         "alike. Picking by other seeds shows how much of that repeats. The selector picks from the raw "
         f"image's quality, as could be done in use. {_FILLED}",
     ),
@@ -74,12 +74,20 @@ KINDS = {
     "extremes": Kind(
         "Most helped and most hurt",
         "mosaic",
-        "The largest gains and losses on single images, in points averaged over seeds, each shown with the "
-        "seed nearest that average. They are picked with hindsight and are not typical.",
+        "The largest gains and losses on single images, in points averaged over seeds, each shown with a "
+        "seed that agrees in sign and is nearest that average. "
+        "They are picked with hindsight and are not typical.",
     ),
+    "sweep": Kind(
+        "Gain against an option",
+        "scatter",
+        f"The difference from raw at each value of the option, on the tested images. {_FILLED}",
+    ),
+    "duplicates": Kind("Duplicates", "mosaic", "The first pairs that the audit took for the same picture."),
+    "odd-masks": Kind("Repaired masks", "mosaic", "The first masks that needed a repair, as they were read."),
     "missed-labels": Kind(
         "Model-proposed labels",
         "mosaic",
-        "The first proposals and their agreement, raw and in the arm that was surest of each.",
+        "The first proposals and their agreement, raw and with the enhancer that was surest of each.",
     ),
 }

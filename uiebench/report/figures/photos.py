@@ -1,20 +1,25 @@
 """Which figures of photographs a results folder gives, and the data of each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from math import ceil
 
 from uiebench.evaluation import TASKS
 from uiebench.report import words
 from uiebench.report.figures.figure import Data, Figure, figure
 from uiebench.results.folder import Comparison, ResultsFolder
 
+_MOST_ENHANCERS = 10
+"""In one figure. More go on in another, since the memory to draw one grows with its rows."""
+
 
 def photos(results: ResultsFolder) -> list[Figure]:
     shown = [(each, example) for each in results.comparisons for example in results.predictions(each)]
     figures = [
-        *(_gallery(results, dataset) for dataset in results.examples),
-        *(_predictions(results, *each) for each in shown),
+        *(each for dataset in results.examples for each in _gallery(results, dataset)),
+        *(each for pair in shown for each in _predictions(results, *pair)),
         *(_missed(results, dataset) for dataset in results.examples),
         *(_extremes(results, *each) for each in shown),
+        *(each for dataset in results.examples for each in _audit(results, dataset)),
     ]
     return [
         each
@@ -26,9 +31,9 @@ def photos(results: ResultsFolder) -> list[Figure]:
 def overlay_key(example: Data) -> str:
     """What the colours and lines over a comparison's pictures mean."""
     if not TASKS[example["task"]].has_boxes:
-        return f"Colours are classes, with “{example['unpainted']}” left unpainted."
+        return f"Solid outlines are predictions; dashed ones are labels. “{example['unpainted']}” has none."
     return (
-        f"Solid boxes are predictions that score {example['lowest_score']} or more; dashed ones are labels."
+        f"Solid lines are predictions that score {example['lowest_score']} or more; dashed ones are labels."
     )
 
 
@@ -37,6 +42,7 @@ def _tile(results: ResultsFolder, tile: Data, truth: Data | None, *captions: str
     return {
         "picture": results.example(tile["picture"]),
         "mask": results.example(overlay.get("mask")),
+        "labels": results.example(truth.get("mask")) if truth else None,
         "solid": overlay.get("boxes", []),
         "dashed": truth["boxes"] if truth else [],
         "caption": "failed" if tile.get("failed") else ", ".join(filter(None, captions)),
@@ -55,26 +61,55 @@ def _column(scene: Data, title: str, tiles: Sequence[Data]) -> Data:
     }
 
 
-def _gallery(results: ResultsFolder, dataset: str) -> Figure:
-    scenes = results.examples[dataset]["gallery"]
-    binned = any(scene["bin"] for scene in scenes)
-    columns = [
-        _column(
-            scene,
-            "Q {:.1f} to {:.1f}".format(*scene["bin"]) if binned else "",
-            [
-                _tile(results, tile, None, _q_index(tile)) | {"shade": tile["q_index"]}
-                for tile in scene["tiles"]
-            ],
+def _in_parts(results: ResultsFolder, scenes: Sequence[Data]) -> Iterator[tuple[str, list[str], list[Data]]]:
+    """Each figure's number, arms and scenes. All begin with raw."""
+    count = len(results.arms) - 1
+    size = ceil(count / ceil(count / _MOST_ENHANCERS)) if count else 1
+    for number, start in enumerate(range(1, max(2, count + 1), size), 1):
+        shown = [
+            scene | {"tiles": [scene["tiles"][0], *scene["tiles"][start : start + size]]} for scene in scenes
+        ]
+        yield str(number) * (number > 1), [results.arms[0], *results.arms[start : start + size]], shown
+
+
+def _gallery(results: ResultsFolder, dataset: str) -> Iterator[Figure]:
+    for part, arms, scenes in _in_parts(results, results.examples[dataset]["gallery"]):
+        binned = any(scene["bin"] for scene in scenes)
+        columns = [
+            _column(
+                scene,
+                "Q {:.1f} to {:.1f}".format(*scene["bin"]) if binned else "",
+                [
+                    _tile(results, tile, None, _q_index(tile)) | {"shade": tile["q_index"]}
+                    for tile in scene["tiles"]
+                ],
+            )
+            for scene in scenes
+        ]
+        yield figure(results, "bins" if binned else "sample", dataset, part=part, rows=arms, columns=columns)
+
+
+def _predictions(results: ResultsFolder, comparison: Comparison, example: Data) -> Iterator[Figure]:
+    for part, arms, scenes in _in_parts(results, example["sample"]):
+        yield _with_overlays(
+            results, "predictions", comparison, example, arms, [("", each) for each in scenes], part
         )
-        for scene in scenes
-    ]
-    return figure(results, "bins" if binned else "sample", dataset, rows=results.arms, columns=columns)
 
 
-def _predictions(results: ResultsFolder, comparison: Comparison, example: Data) -> Figure:
-    scenes = [("", scene) for scene in example["sample"]]
-    return _with_overlays(results, "predictions", comparison, example, results.arms, scenes)
+def _audit(results: ResultsFolder, dataset: str) -> Iterator[Figure]:
+    examples = results.examples[dataset]
+    for kind, rows in (("duplicates", ["Image", "Its twin"]), ("odd-masks", ["Image", "Mask"])):
+        scenes = examples.get(kind, [])
+        columns = [
+            _column(
+                scene,
+                scene["title"],
+                [_tile(results, tile, None, tile["caption"]) for tile in scene["tiles"]],
+            )
+            for scene in scenes
+        ]
+        classes = results.manifest["datasets"][dataset]["classes"][1:]
+        yield figure(results, kind, dataset, rows=rows, columns=columns, classes=classes)
 
 
 def _extremes(results: ResultsFolder, comparison: Comparison, example: Data) -> Figure:
@@ -92,14 +127,15 @@ def _with_overlays(
     example: Data,
     rows: Sequence[str],
     scenes: Sequence[tuple[str, Data]],
+    part: str = "",
 ) -> Figure:
     metric = words.metric_label(results.primary(comparison))
-    masked = TASKS[example["task"]].has_masks  # One mask would hide another, so labels get their own row.
+    masked = TASKS[example["task"]].has_masks
     columns = []
     for title, scene in scenes:
         truth = scene["truth"]
         labels = {"picture": scene["tiles"][0]["picture"], "overlay": truth | {"boxes": []}}
-        tiles = [_tile(results, labels, truth)] if masked else []
+        tiles = [_tile(results, labels, truth | {"mask": None})] if masked else []
         for tile in scene["tiles"]:
             score = "" if tile.get("score") is None else f"{metric} {100 * tile['score']:.1f}"
             tiles.append(_tile(results, tile, truth, score, _q_index(tile) if title else ""))
@@ -110,6 +146,7 @@ def _with_overlays(
         kind,
         *comparison,
         overlay_key(example),
+        part,
         rows=rows,
         columns=columns,
         classes=example["classes"],

@@ -10,7 +10,7 @@ from uiebench.report import words
 from uiebench.report.figures.colours import NEUTRAL, Look, looks
 from uiebench.report.figures.figure import Data, Figure, figure
 from uiebench.report.tables import analyses
-from uiebench.report.tables.leaderboards import Row
+from uiebench.report.tables.leaderboards import Row, split_label
 from uiebench.report.tables.table import MARKS
 from uiebench.results.folder import Comparison, ResultsFolder, records, where
 from uiebench.results.study import RAW
@@ -22,6 +22,7 @@ def plots(results: ResultsFolder) -> list[Figure]:
     scored = {each.dataset for each in results.comparisons}
     kinds: list[tuple[Callable[[Any], Iterator[Figure]], Sequence[Any]]] = [
         (plotter.forest, studies),
+        (plotter.sweeps, results.datasets),
         (plotter.quality, results.datasets),
         (plotter.violins, results.datasets),
         (plotter.correlations, results.comparisons),
@@ -47,8 +48,8 @@ class _Plotter:
     def _point(self, arm: str, **place: Any) -> Data:
         return self._looks.get(arm, Look(NEUTRAL, "o"))._asdict() | place
 
-    def _gain(self, row: Row, **more: Any) -> Data:
-        value, low, high = (100 * row[column] for column in ("delta", "ci_low", "ci_high"))
+    def _gain(self, row: Row, scale: float = 100, **more: Any) -> Data:
+        value, low, high = (scale * row[column] for column in ("delta", "ci_low", "ci_high"))
         return self._point(
             row["enhancer"], value=value, low=low, high=high, solid=low > 0 or high < 0, **more
         )
@@ -59,6 +60,12 @@ class _Plotter:
     def _legend(self, arms: Iterable[str]) -> list[Data]:
         shown = set(arms)
         return [self._point(arm, label=arm) for arm in self._results.arms if arm in shown]
+
+    def _named(self, arms: Iterable[str]) -> list[str]:
+        return [f"{arm} (reconstruction)" if self._results.is_reconstruction(arm) else arm for arm in arms]
+
+    def _split(self, dataset: str) -> str:
+        return f"On {split_label(self._results.tested_split(dataset))}."
 
     def _metric(self, comparison: Comparison) -> str:
         return words.metric_label(self._results.primary(comparison))
@@ -84,7 +91,7 @@ class _Plotter:
                 self._gains_panel(each, [self._forest_row(board.get(arm)) for arm in order.index])
                 for each, board in boards.items()
             ]
-            yield self._of_study("forest", study, labels=list(order.index), panels=panels)
+            yield self._of_study("forest", study, labels=self._named(order.index), panels=panels)
 
     def _forest_row(self, row: Row | None) -> Data:
         return self._noted_gain(row, row["verdict"]) if row else {"note": "failed"}
@@ -93,28 +100,75 @@ class _Plotter:
         summary, panels, arms = self._results.quality(dataset), [], self._results.arms
         for metric in summary["metric"].unique():
             rows = {row["enhancer"]: row for row in records(where(summary, metric=metric))}
-            name, _, variant = next(iter(rows.values()))["variant"].partition(":")
+            name = words.metric_label(next(iter(rows.values()))["variant"])
             spreads = [self._spread(rows[arm]) if arm in rows else {} for arm in arms]
             baseline = rows[RAW]["mean"] if RAW in rows else math.nan
-            panels.append(
-                {"title": words.metric_label(name), "axis": variant, "rows": spreads, "baseline": baseline}
-            )
+            panels.append({"title": "", "axis": name, "rows": spreads, "baseline": baseline})
         if panels:
-            yield figure(self._results, "quality", dataset, labels=arms, panels=panels, narrow=True)
+            yield figure(
+                self._results,
+                "quality",
+                dataset,
+                key=self._split(dataset),
+                labels=self._named(arms),
+                panels=panels,
+                narrow=True,
+            )
 
     def _spread(self, row: Row) -> Data:
         mean, std = row["mean"], row["std"]
         return self._point(row["enhancer"], value=mean, low=mean - std, high=mean + std)
 
+    def sweeps(self, dataset: str) -> Iterator[Figure]:
+        for swept in self._results.sweeps:
+            labels, first = list(swept["labels"].values()), {"enhancer": next(iter(swept["labels"]))}
+            places, logarithmic = _places(labels)
+            panels = [
+                {
+                    "title": name,
+                    "x": swept["option"],
+                    "y": f"Change in {name.partition(' (')[0].partition(', ')[0]}",
+                    "ticks": list(zip(places, labels, strict=True)),
+                    "points": [
+                        self._gain(row | first, scale, x=x)
+                        for x, row in sorted(zip(places, rows, strict=True), key=lambda pair: pair[0])
+                        if row
+                    ],
+                }
+                for name, scale, rows in analyses.swept_gains(self._results, swept, dataset)
+            ]
+            if panels:
+                about = {
+                    "key": f"{swept['name']}, by its {swept['option']}.",
+                    "part": f"{swept['name']}-{swept['option']}",
+                }
+                yield figure(
+                    self._results,
+                    "sweep",
+                    dataset,
+                    **about,
+                    panels=panels,
+                    gains=True,
+                    joined=True,
+                    logarithmic=logarithmic,
+                )
+
     def violins(self, dataset: str) -> Iterator[Figure]:
         def violin(arm: str, values: pd.Series) -> Data:
             return self._point(arm, label=arm, values=values.dropna().round(4).tolist())
 
-        images = self._results.table("quality", dataset=dataset).dropna(subset="q_index")
+        images = self._results.tested_images(dataset).dropna(subset="q_index")
         by_arm = images.pivot(index=["split", "image"], columns="enhancer", values="q_index")
         if RAW in by_arm:
             changes = [violin(arm, by_arm[arm] - by_arm[RAW]) for arm in self._enhancers if arm in by_arm]
-            yield figure(self._results, "q-index", dataset, raw=violin(RAW, by_arm[RAW]), changes=changes)
+            yield figure(
+                self._results,
+                "q-index",
+                dataset,
+                key=self._split(dataset),
+                raw=violin(RAW, by_arm[RAW]),
+                changes=changes,
+            )
 
     def correlations(self, comparison: Comparison) -> Iterator[Figure]:
         points = self._results.rows("tables/correlation_points", comparison).dropna(subset="quality")
@@ -227,6 +281,14 @@ class _Plotter:
                 values=[(100 * where(errors, enhancer=arm)["ap_lost"]).tolist() for arm in arms],
                 scale="AP50 points lost",
             )
+
+
+def _places(labels: Sequence[str]) -> tuple[list[float], bool]:
+    """Where each value lies on an axis, and whether that is logarithmic."""
+    numbers = pd.to_numeric(pd.Series(labels), errors="coerce")
+    if not numbers.map(math.isfinite).all():
+        return list(range(len(labels))), False
+    return numbers.tolist(), bool(0 < 8 * numbers.min() <= numbers.max())
 
 
 def _timed(costs: pd.DataFrame, gain: str) -> list[Row]:

@@ -14,8 +14,8 @@ _PLOT_SCALE, _PHOTO_SCALE = 0.55, 0.75
 """CSS pixels for each of the figure's own."""
 
 
-def data_uri(content: bytes, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+def data_uri(content: bytes, kind: str, family: str = "image") -> str:
+    return f"data:{family}/{kind};base64,{base64.b64encode(content).decode()}"
 
 
 class Room:

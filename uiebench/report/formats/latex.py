@@ -24,13 +24,15 @@ _OPENING = r"""% Compile this file alone, or \input it in a document that loads 
   \def\uiebenchbreak{\clearpage}\def\uiebenchend{\end{document}}
 \fi
 \uiebenchstart
-% A character that the font lacks is printed as its code point.
+"""
+CHARACTER = r"""% A character that the font lacks is printed as its code point.
 \ifdefined\Umathchar
   \providecommand{\uiebenchchar}[2]{\iffontchar\font"#1 #2\else[U+#1]\fi}
 \else
   \providecommand{\uiebenchchar}[2]{[U+#1]}
 \fi
-\providecommand{\uiebenchfit}[1]{\sbox0{#1}%
+"""
+_FIT = r"""\providecommand{\uiebenchfit}[1]{\sbox0{#1}%
   \ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{#1}}\fi\fi\usebox0}
 """
 
@@ -47,6 +49,9 @@ _COMMANDS = {each: f"\\{each}" for each in "&%$#_{}"} | {
     "[": "{[}",
     "*": "{*}",
     "(": "{(}",
+    "†": r"\dag{}",
+    "“": "``",
+    "”": "''",
     "±": r"$\pm$",
     "▲": r"$\uparrow$",
     "▼": r"$\downarrow$",
@@ -57,8 +62,9 @@ _PLACES = {1: r"\textbf{%s}", 2: r"\underline{%s}"}
 
 
 def escape(text: str) -> str:
-    escaped = "".join(map(_character, unicodedata.normalize("NFC", words.printable(text))))
-    return re.sub(r"([-',])(?=\1)", r"\1{}", escaped)  # two in a row are a ligature
+    text = unicodedata.normalize("NFC", words.printable(text))
+    # Two in a row are a ligature.
+    return "{}".join("".join(map(_character, part)) for part in re.split(r"(?<=([-',]))(?=\1)", text)[::2])
 
 
 def _character(character: str) -> str:
@@ -77,17 +83,33 @@ def document(results: ResultsFolder) -> str:
         f"% {heading}\n" + "\n".join(map(_floats, tables)) + "\\uiebenchbreak\n"
         for heading, tables in printed_sections(results)
     ]
-    return "\n".join([_OPENING, *sections, "\\uiebenchend\n"])
+    return "\n".join([_OPENING + CHARACTER + _FIT, *sections, "\\uiebenchend\n"])
+
+
+def table_file(table: Table) -> str:
+    """One table, for `\\input` in a paper."""
+    return (
+        "% Needs booktabs. With graphicx, a wide table is shrunk to fit.\n"
+        + _FIT
+        + with_commands(_floats(table))
+    )
+
+
+def with_commands(text: str) -> str:
+    return CHARACTER + text if r"\uiebenchchar" in text else text
 
 
 def _floats(table: Table) -> str:
+    table, title = table.for_print(), table.title or words.capitalised(table.name)
     return "\n".join(
-        _float(part, f"{table.title}, continued." if index else f"{table.title}. {table.caption}")
+        _float(part, f"{title}, continued.", f"{table.name}-{index + 1}")
+        if index
+        else _float(part, f"{title}. {table.caption}", table.name)
         for index, part in enumerate(table.parts(_WIDTH))
     )
 
 
-def _float(table: Table, caption: str) -> str:
+def _float(table: Table, caption: str, label: str) -> str:
     alignment = "".join("r" if column.numeric else "l" for column in table.columns)
     rows = [
         _row([_cell(cell, column.numeric) for cell, column in zip(row, table.columns, strict=True)])
@@ -97,6 +119,7 @@ def _float(table: Table, caption: str) -> str:
         r"\begin{table}[htbp]",
         r"\centering\small",
         rf"\caption{{{escape(caption.strip())}}}",
+        rf"\label{{tab:{label}}}",
         rf"\uiebenchfit{{\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         *_group_headings(table),

@@ -3,17 +3,20 @@
 import re
 
 from uiebench.report import words
-from uiebench.report.answer import cautions, quality_answer, task_answer
+from uiebench.report.advice import advice
+from uiebench.report.answer import remarks, task_answer
 from uiebench.report.tables.sections import printed_sections
 from uiebench.report.tables.table import Cell, Table
 from uiebench.results.folder import ResultsFolder
 
 _PLACES = {1: "**{}**", 2: "<ins>{}</ins>"}
-_MARKUP = re.compile(r"[\\`*_\[\]<>&|$~#]|^[-+=]|(?<=\d)[.)](?= )")
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|$~#]|^[-+=]")
+_NUMBERED = re.compile(r"^(\d+)([.)] )")
 
 
-def escape(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", words.printable(text).strip())
+def escape(text: str, *, strip: bool = True) -> str:
+    escaped = _MARKUP.sub(r"\\\g<0>", words.printable(text).strip(None if strip else ""))
+    return _NUMBERED.sub(r"\1\\\2", escaped)
 
 
 def document(results: ResultsFolder) -> str:
@@ -22,8 +25,15 @@ def document(results: ResultsFolder) -> str:
         + escape(str(task_answer(results, each)))
         for each in results.comparisons
     ]
-    blocks = [f"# {escape(results.manifest['name'])}", *(answers or [escape(str(quality_answer(results)))])]
-    blocks += map(escape, [*cautions(results), *results.manifest["notes"]])
+    blocks = [
+        f"# {escape(results.manifest['name'])}",
+    ]
+    blocks += [
+        f"{escape(case)}: **{escape(said.headline)}** {escape(' '.join(said.sentences))}"
+        for case, said in advice(results)
+    ]
+    blocks += map(escape, remarks(results))
+    blocks += ["## Verdicts", *answers] if answers else []
     for heading, tables in printed_sections(results):
         blocks += [f"## {heading}", *map(_table, tables)]
     return "\n\n".join(blocks) + "\n"

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
-from uiebench.report import answer, words
+from uiebench.report import advice, answer, conclusions, sources, words
 from uiebench.report.figures.colours import looks
 from uiebench.report.figures.figure import Figure, digest
-from uiebench.report.formats.embedding import Room, embed
+from uiebench.report.formats import latex, spreadsheet
+from uiebench.report.formats.embedding import Room, data_uri, embed
 from uiebench.report.formats.slider import slider
-from uiebench.report.tables import analyses, leaderboards, provenance
+from uiebench.report.tables import analyses, leaderboards, pairs, provenance
 from uiebench.results.folder import ResultsFolder
 from uiebench.results.output_folder import OutputFolder
 
@@ -24,6 +25,7 @@ _HERE = Path(__file__).parent
 def write_page(results: ResultsFolder, figures: Sequence[Figure], out: OutputFolder) -> None:
     inputs = [
         *sorted(_HERE.parent.rglob("*.py")),
+        *sorted(_HERE.parent.glob("*.toml")),
         *sorted(_HERE.glob("templates/*")),
         *(
             path
@@ -53,12 +55,23 @@ def _page(results: ResultsFolder, figures: Sequence[Figure]) -> bytes:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters["primary"] = results.primary
     environment.tests["finite"] = math.isfinite
     pictures: dict[str, object] = {}
+    by_subject: dict[tuple[str, ...], list[Figure]] = {}
+    for figure in figures:
+        by_subject.setdefault((figure.kind, *figure.about), []).append(figure)
     environment.globals |= {
         "results": results,
         "manifest": results.manifest,
-        "figures": {(figure.kind, *figure.about): figure for figure in figures},
+        "figures": by_subject,
+        "download": lambda text, kind: data_uri(text.encode(), f"{kind};charset=utf-8", "text"),
+        "as_csv": lambda table: "\N{BYTE ORDER MARK}" + spreadsheet.document(table),  # Or Excel misreads it.
+        "as_latex": latex.table_file,
+        "advice": advice,
+        "conclusions": conclusions,
+        "pairs": pairs,
+        "sources": sources,
         "pictures": pictures,
         "looks": looks(results.arms),
         "groups": lambda columns: [
@@ -72,12 +85,12 @@ def _page(results: ResultsFolder, figures: Sequence[Figure]) -> bytes:
         "words": words,
     }
     template = environment.get_template("index.html")
-    # The text is never cut. Of what it leaves, plots may take half, and the slider half of the rest.
+    # The text is never cut. Of what it leaves, plots may take half, and the slider most of the rest.
     left = LIMIT - len(template.render(slider={"sets": []}).encode())
     for_plots = Room(left / 2)
     pictures |= embed([each for each in figures if not each.is_photo], results.path, for_plots)
-    for_slider = Room((left / 2 + for_plots.left) / 2)
-    for_photos = Room(for_slider.left)
+    for_slider = Room((left / 2 + for_plots.left) * 2 / 3)
+    for_photos = Room(for_slider.left / 2)
     scenes = slider(results, for_slider)
     for_photos.left += for_slider.left
     pictures |= embed([each for each in figures if each.is_photo], results.path, for_photos)

@@ -1,19 +1,25 @@
 """The data of the page's before-and-after slider."""
 
-from collections.abc import Iterator
+import io
+from collections.abc import Iterator, Mapping
 from itertools import zip_longest
+from math import isnan
 from typing import Any
 
 import orjson
+import PIL.Image
 
-from uiebench.images import encode, read_image
+from uiebench.images import read_image
 from uiebench.report import words
-from uiebench.report.figures.colours import OPACITY, class_colour, coloured_mask
+from uiebench.report.figures.colours import OPACITY, class_colour
 from uiebench.report.figures.figure import Data
+from uiebench.report.figures.outlines import SIDE, outlines
 from uiebench.report.figures.photos import overlay_key
 from uiebench.report.formats.embedding import Room, data_uri
-from uiebench.results.folder import ResultsFolder
+from uiebench.results.folder import Comparison, ResultsFolder
 from uiebench.results.study import RAW
+
+_QUALITY = 72
 
 
 def slider(results: ResultsFolder, room: Room) -> Data | None:
@@ -22,38 +28,36 @@ def slider(results: ResultsFolder, room: Room) -> Data | None:
     offered = [
         [(each, scene) for scene in each.pop("offered") if _can_compare(results, scene)] for each in sets
     ]
-    files: dict[str, str] = {}
+    files: dict[str, object] = {}
     for chosen, scene in (pair for turn in zip_longest(*offered) for pair in turn if pair):
         added = {
             name: source for name in _files(scene) if name not in files and (source := _source(results, name))
         }
-        if not room.take(
-            sum(len(name) + len(source) + 6 for name, source in added.items()) + len(orjson.dumps(scene))
-        ):
+        if not room.take(len(orjson.dumps([added, scene]))):
             break
         files |= added
         chosen["scenes"].append(scene)
     filled = [each for each in sets if each["scenes"]]
-    return {"sets": filled, "files": files, "opacity": OPACITY} if filled else None
+    return (
+        {"sets": filled, "arms": results.arms, "files": files, "opacity": OPACITY, "side": SIDE}
+        if filled
+        else None
+    )
 
 
 def _sets(results: ResultsFolder) -> Iterator[Data]:
     for comparison in results.comparisons:
         for example in results.predictions(comparison):
-            scenes = [
-                *(_titled(scene, "sample") for scene in example["sample"]),
-                *(_titled(scene, "among the most helped") for scene in example["helped"]),
-                *(_titled(scene, "among the most hurt") for scene in example["hurt"]),
-            ]
-            classes = example["classes"]
             yield {
                 "title": results.label(comparison),
-                "note": f"{words.protocol_line(comparison.protocol)} {overlay_key(example)}",
+                "note": f"{words.protocol_line(comparison.protocol)} {overlay_key(example)} "
+                "The menu gives each image's gain in points, averaged over seeds. One seed is shown.",
                 "metric": words.metric_label(results.primary(comparison)),
                 "classes": [
-                    {"name": name, "colour": class_colour(index)} for index, name in enumerate(classes)
+                    {"name": name, "colour": class_colour(index)}
+                    for index, name in enumerate(example["classes"])
                 ],
-                "offered": scenes,
+                "offered": list(_tested_scenes(results, comparison, example)),
                 "scenes": [],
             }
     for dataset, examples in results.examples.items():
@@ -62,8 +66,10 @@ def _sets(results: ResultsFolder) -> Iterator[Data]:
             "note": "",
             "classes": [],
             "offered": [
-                _titled(
-                    scene, "raw Q-index {:.1f} to {:.1f}".format(*scene["bin"]) if scene["bin"] else "sample"
+                _scene(
+                    scene,
+                    "Raw Q-index {:.1f} to {:.1f}".format(*scene["bin"]) if scene["bin"] else "Sample",
+                    {},
                 )
                 for scene in examples["gallery"]
             ],
@@ -71,9 +77,31 @@ def _sets(results: ResultsFolder) -> Iterator[Data]:
         }
 
 
-def _titled(scene: Data, why: str) -> Data:
-    kept = {key: scene.get(key) for key in ("size", "tiles", "truth")}
-    return kept | {"title": f"{scene['image']} ({why})"}
+def _tested_scenes(results: ResultsFolder, comparison: Comparison, example: Data) -> Iterator[Data]:
+    """Each enhancer's worst image is first in line for room. An older folder has only the study's worst."""
+    worst, best = (
+        example.get("worst_of_each", example["hurt"]),
+        example.get("best_of_each", example["helped"]),
+    )
+    titled = [
+        ("Most hurt", worst),
+        ("Sample", example["sample"][:1]),
+        ("Most helped", best),
+        ("Sample", example["sample"][1:]),
+    ]
+    rows = results.rows("tables/per_image", comparison)
+    rows = rows[rows["image"].isin({scene["image"] for _, scenes in titled for scene in scenes})]
+    gains = dict(zip(zip(rows["enhancer"], rows["image"], strict=True), rows["gain"], strict=True))
+    return (_scene(scene, why, gains) for why, scenes in titled for scene in scenes)
+
+
+def _scene(scene: Data, why: str, gains: Mapping[tuple[str, str], float]) -> Data:
+    def titled(tile: Data) -> Data:
+        gain = gains.get((tile["enhancer"], scene["image"]), float("nan"))
+        return tile | {"title": f"{why}{'' if isnan(gain) else f', {100 * gain:+.1f}'}: {scene['image']}"}
+
+    kept = {key: scene.get(key) for key in ("image", "size", "truth")}
+    return kept | {"why": why, "tiles": list(map(titled, scene["tiles"]))}
 
 
 def _can_compare(results: ResultsFolder, scene: Data) -> bool:
@@ -87,9 +115,16 @@ def _files(scene: Data) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
 
 
-def _source(results: ResultsFolder, name: str) -> str | None:
+def _source(results: ResultsFolder, name: str) -> object:
+    """A picture as a data URI, or a mask as an SVG path for each class."""
     if (path := results.example(name)) is None:
         return None
     if path.suffix == ".jpg":
-        return data_uri(path.read_bytes(), "jpeg")
-    return data_uri(encode(coloured_mask(read_image(path)[..., 0])), "png")
+        PIL.Image.fromarray(read_image(path)).save(
+            content := io.BytesIO(), "webp", quality=_QUALITY, method=2
+        )
+        return data_uri(content.getvalue(), "webp")
+    paths: dict[str, str] = {}
+    for label, corners in outlines(path):
+        paths[str(label)] = f"{paths.get(str(label), '')}M{' '.join(map(str, corners.flat))}Z"
+    return paths

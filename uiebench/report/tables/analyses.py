@@ -1,11 +1,14 @@
 """The tables of the analyses behind a leaderboard."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from math import nan
+from typing import Any
 
 from uiebench.report import words
 from uiebench.report.tables.leaderboards import Row, interval_cell, verdict_cell
 from uiebench.report.tables.table import Cell, Column, Table, arm_column, text_column
 from uiebench.results.folder import Comparison, ResultsFolder, records, where
+from uiebench.results.study import RAW
 
 METHODS = ("pearson", "spearman", "kendall")
 _PROPOSALS_LISTED = 20
@@ -47,11 +50,17 @@ def correlations(results: ResultsFolder, comparison: Comparison, level: str) -> 
             text_column(
                 "Quality metric", [quality_label(results, comparison.dataset, column) for column, _ in found]
             ),
-            arm_column([arm for _, arm in found]),
+            arm_column(results, [arm for _, arm in found]),
             *coefficients,
-            _numbers(level.title(), [each[METHODS[0]] for each in found.values()], "points", ",.0f"),
+            _numbers(
+                {"arms": "Enhancers", "images": "Images"}[level],
+                [each[METHODS[0]] for each in found.values()],
+                "points",
+                ",.0f",
+            ),
         ],
         "Correlations with 95% intervals, which are not corrected for the number of rows.",
+        name=("correlations", *comparison, level),
     )
 
 
@@ -60,7 +69,7 @@ def gain_by_quality(results: ResultsFolder, comparison: Comparison) -> Table:
     return Table.of(
         "Gain in each bin of raw quality",
         [
-            arm_column([row["enhancer"] for row in rows]),
+            arm_column(results, [row["enhancer"] for row in rows]),
             Column(
                 "Raw Q-index",
                 [Cell(f"{row['q_low']:.2f} to {row['q_high']:.2f}", row["bin"]) for row in rows],
@@ -71,6 +80,7 @@ def gain_by_quality(results: ResultsFolder, comparison: Comparison) -> Table:
             Column("Verdict", [verdict_cell(row) for row in rows], numeric=False),
         ],
         "The intervals are corrected for the number of enhancers and of bins.",
+        name=("gain-by-quality", *comparison),
     )
 
 
@@ -95,7 +105,7 @@ def selective(results: ResultsFolder, comparison: Comparison) -> Table:
             _numbers("Enhanced %", rows, "enhanced_share", ".0f", 100),
         ],
         "The best single enhancer is chosen on the test set, which flatters it.",
-        *(f"The selector is saved as {row['file']}." for row in rows if row["file"]),
+        name=("selective", *comparison),
     )
 
 
@@ -113,8 +123,9 @@ def error_types(results: ResultsFolder, comparison: Comparison) -> Table:
     ]
     return Table.of(
         "Box AP50 lost to each type of error",
-        [arm_column(list(errors["enhancer"].unique())), *columns],
+        [arm_column(results, list(errors["enhancer"].unique())), *columns],
         "Points that fixing one type alone would win: mean ± standard deviation over seeds.",
+        name=("errors", *comparison),
     )
 
 
@@ -128,36 +139,51 @@ def missed_labels(results: ResultsFolder, dataset: str) -> Table:
             text_column("Image", [row["image"] for row in rows]),
             text_column("Class", [row["class"] for row in rows]),
             _numbers("Agreement", rows, "agreement", ".2f"),
-            _numbers("Arms", rows, "arms", ".0f"),
+            _numbers("Enhancers", rows, "arms", ".0f"),
             _numbers("Seeds", rows, "seeds", ".0f"),
             text_column("Found on raw", ["yes" if row["found_on_raw"] else "no" for row in rows]),
         ],
         f"The first {len(rows)} of {len(proposals):,}. Agreement is the mean score over all trials.",
-        *(f"All are in {row['file']}, as COCO JSON for CVAT or FiftyOne." for row in rows[:1]),
+        name=("missed-labels", dataset),
     )
 
 
 def cost(results: ResultsFolder, dataset: str) -> Table:
     rows = records(results.table("tables/cost", dataset=dataset).drop_duplicates("enhancer"))
+    rows = [
+        dict.fromkeys(("frames_per_second", "parameters", "multiply_adds", "width"), nan) | row
+        for row in rows
+    ]
+    timed = [row for row in rows if row["width"] > 0]
+    sizes = dict.fromkeys(f"{row['width']:.0f} by {row['height']:.0f} pixels" for row in timed)
+    devices = dict.fromkeys("one CPU core" if row["device"] == "cpu" else "a GPU" for row in timed)
     gains = [
         Column(
             f"Delta {words.metric_label(results.primary(each))}",
             [_marked_delta(results.headline(each).get(row["enhancer"])) for row in rows],
             group=f"{each.model}, {each.protocol}",
         )
-        for each in results.comparisons
-        if each.dataset == dataset
+        for each in results.comparisons_of(dataset)
     ]
     return Table.of(
         f"{results.dataset_label(dataset)}: cost against gain",
         [
-            arm_column([row["enhancer"] for row in rows]),
+            arm_column(results, [row["enhancer"] for row in rows]),
             _numbers("ms per image", rows, "milliseconds", ",.1f"),
+            _numbers("Images a second", rows, "frames_per_second", ",.1f"),
+            text_column(
+                "Device", [row["device"] if len(devices) > 1 and row in timed else "" for row in rows]
+            ),
+            _numbers("Parameters, M", rows, "parameters", ",.3f", 1e-6),
+            _numbers("Multiply-adds, G", rows, "multiply_adds", ",.2f", 1e-9),
             _numbers("Delta Q-index", rows, "q_index_gain", "+.3f"),
             *gains,
         ],
-        "The median time, as measured during the run, beside the run's other jobs.",
+        f"Timed warm, one image of {' or '.join(sizes)} at a time, on {' or '.join(devices)}."
+        if timed
+        else "The median time, as measured during the run, beside the run's other jobs.",
         "▲ helps and ▼ hurts, against raw." if gains else "",
+        name=("cost", dataset),
     )
 
 
@@ -165,3 +191,49 @@ def _marked_delta(row: Row | None) -> Cell:
     if row is None:
         return Cell("failed", tone="failed")
     return Cell(words.points(row["delta"]), row["delta"], mark=row["verdict"], hint=interval_cell(row).text)
+
+
+def swept_gains(
+    results: ResultsFolder, swept: Mapping[str, Any], dataset: str
+) -> list[tuple[str, float, list[Row | None]]]:
+    """For each task score and quality metric: its name, its scale, and each value's difference from raw."""
+    found: list[tuple[str, float, Mapping[str, Row]]] = [
+        (
+            f"{words.metric_label(results.primary(each))}, {each.model}, {each.protocol}",
+            100,
+            results.headline(each),
+        )
+        for each in results.comparisons_of(dataset)
+    ]
+    pairs = results.table("tables/pairs", dataset=dataset, model="", b=RAW)
+    for metric in pairs["metric"].unique():
+        rows = {row["a"]: row for row in records(where(pairs, metric=metric))}
+        found.append((quality_label(results, dataset, metric), 1, rows))
+    return [
+        (name, scale, [rows.get(arm) for arm in swept["labels"]])
+        for name, scale, rows in found
+        if rows.keys() & swept["labels"].keys()
+    ]
+
+
+def sweep(results: ResultsFolder, swept: Mapping[str, Any], dataset: str) -> Table:
+    def cell(row: Row | None, scale: float) -> Cell:
+        if row is None:
+            return Cell("failed", tone="failed")
+        spec = "+.2f" if scale > 1 else "+.3f"
+        parts = (
+            words.number(scale * row["delta"], spec),
+            words.interval(row["ci_low"], row["ci_high"], scale, spec),
+        )
+        return Cell(" ".join(parts).strip(), row["delta"], mark=row["verdict"])
+
+    columns = [
+        Column(name, [cell(row, scale) for row in rows])
+        for name, scale, rows in swept_gains(results, swept, dataset)
+    ]
+    return Table.of(
+        f"{results.dataset_label(dataset)}: {swept['name']} against its {swept['option']}",
+        [text_column(swept["option"], list(swept["labels"].values())), *columns] if columns else [],
+        "Differences from raw, with 95% intervals. ▲ is better than raw and ▼ worse.",
+        name=("sweep", dataset, swept["name"], swept["option"]),
+    )

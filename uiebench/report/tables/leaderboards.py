@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
-from uiebench.errors import abbreviated_list
 from uiebench.report import words
-from uiebench.report.tables.table import Cell, Column, Table, arm_column, text_column
+from uiebench.report.tables.table import Cell, Column, Table, arm_column
 from uiebench.results.folder import Comparison, ResultsFolder, records, where
 from uiebench.results.study import RAW, Verdict
 
@@ -32,34 +32,42 @@ def leaderboard(results: ResultsFolder, comparison: Comparison, metric: str | No
         return lambda row: cell(row) if row["verdict"] == Verdict.UNCLEAR else Cell()
 
     partial = any(row["seeds"] < seeds and not row["fixed"] for row in rows.values())
-    unclear = any(row["verdict"] == Verdict.UNCLEAR for row in rows.values())
+    verdicts = [each for each in Verdict if any(row["verdict"] == each for row in rows.values())]
     label = words.metric_label(metric)
     return Table.of(
         f"{results.label(comparison)}: {label}"
         + ("" if metric == results.primary(comparison) else " (exploratory)"),
         [
-            arm_column(arms),
+            arm_column(results, arms),
             column(f"{label} %", _mean_and_std, FAILED).ranked(),
             column("Delta", _delta),
             column("95% interval", interval_cell),
-            column("Verdict", verdict_cell, FAILED, numeric=False),
+            column("Verdict", verdict_cell, FAILED, numeric=False, note=_meanings(verdicts)),
             column("Seeds", lambda row: Cell(f"{row['seeds']} of {seeds}" if partial else "", row["seeds"])),
-            _fidelity_column(results, arms),
             column(
                 "Detectable",
                 if_unclear(lambda row: Cell(words.percent(row["detectable"]), row["detectable"])),
+                note="Detectable is the true difference that this study would find four times in five.",
+                working=True,
             ),
             column(
                 "Narrow with",
                 if_unclear(lambda row: Cell(words.settle_with(row) or _REMEDIES.get(row["narrow_with"], ""))),
                 numeric=False,
+                note="Narrow with is the study that would settle the verdict, if the difference stayed.",
+                working=True,
             ),
         ],
         words.protocol_line(comparison.protocol),
         _basis(list(rows.values()), seeds),
         _FOLDS.format(folds) if (folds := max(row["folds"] for row in rows.values())) else "",
-        "Detectable is the true difference that this study would find four times in five." if unclear else "",
+        name=("leaderboard", *comparison, metric * (metric != results.primary(comparison))),
     )
+
+
+def _meanings(verdicts: Sequence[Verdict]) -> str:
+    meanings = "; ".join(f"“{each}” means that {words.VERDICTS[each]}" for each in verdicts)
+    return meanings and f"The verdict {meanings}."
 
 
 def _mean_and_std(row: Row) -> Cell:
@@ -76,10 +84,6 @@ def interval_cell(row: Row) -> Cell:
 
 def verdict_cell(row: Row) -> Cell:
     return Cell(row["verdict"] or "baseline", tone=row["verdict"])
-
-
-def _fidelity_column(results: ResultsFolder, arms: Sequence[str]) -> Column:
-    return text_column("Fidelity", [results.fidelity.get(arm, "") for arm in arms])
 
 
 def _basis(rows: Sequence[Row], seeds: int) -> str:
@@ -119,11 +123,12 @@ def side_by_side(results: ResultsFolder, study: Sequence[Comparison]) -> Table:
     ]
     return Table.of(
         f"{results.dataset_label(dataset)}, {protocol}: all scores",
-        [arm_column(results.arms), *columns, _fidelity_column(results, results.arms)],
+        [arm_column(results, results.arms), *columns],
         words.protocol_line(protocol),
         "Means over seeds, in percent.",
         _PLACES,
         _SIGNS,
+        name=("scores", dataset, protocol),
     )
 
 
@@ -139,11 +144,12 @@ def per_class(results: ResultsFolder, comparison: Comparison) -> list[Table]:
         tables.append(
             Table.of(
                 f"{results.label(comparison)}: {words.metric_label(kind)} by class",
-                [arm_column(results.arms), *columns],
+                [arm_column(results, results.arms), *columns],
                 words.protocol_line(comparison.protocol),
                 "Means over seeds, in percent.",
                 _PLACES,
                 _SIGNS,
+                name=("classes", *comparison, kind),
             )
         )
     return tables
@@ -153,8 +159,19 @@ def exploratory(results: ResultsFolder, comparison: Comparison) -> list[Table]:
     return [leaderboard(results, comparison, metric) for metric in results.overall_metrics(comparison)[1:]]
 
 
-def quality(results: ResultsFolder, dataset: str) -> Table:
-    summary = results.quality(dataset)
+def qualities(results: ResultsFolder, dataset: str) -> list[Table]:
+    """The tested images first, then each other split."""
+    tested, splits = results.tested_split(dataset), results.manifest["datasets"][dataset]["images"]
+    others = [split for split in splits if tested not in {split, "all"}]
+    return list(filter(None, (quality(results, dataset, split) for split in (tested, *others))))
+
+
+def split_label(split: str) -> str:
+    return "all images" if split == "all" else f"the {split} split"
+
+
+def quality(results: ResultsFolder, dataset: str, split: str) -> Table:
+    summary = results.quality(dataset, split)
     if summary.empty:
         return Table("", [])
     blank = dict(zip(summary["enhancer"], summary["blank"], strict=True))
@@ -172,21 +189,22 @@ def quality(results: ResultsFolder, dataset: str) -> Table:
         )
 
     return Table.of(
-        f"{results.dataset_label(dataset)}: image quality",
+        f"{results.dataset_label(dataset)}: image quality on {split_label(split)}",
         [
-            arm_column(results.arms),
+            arm_column(results, results.arms),
             *columns,
             count_column("Images", counts, most),
             count_column("Blank", blank, 0),
-            _fidelity_column(results, results.arms),
         ],
         f"Mean ± standard deviation over {words.counted(most, 'image')}; variants are in brackets.",
         "The best is bold and the second underlined.",
         *(
             _ties(results, dataset, records(where(summary, metric=each)))
             for each in summary["metric"].unique()
+            if split == results.tested_split(dataset)
         ),
         f"Left out as undefined: {words.counted(undefined, 'value')}." if undefined else "",
+        name=("quality", dataset, split),
     )
 
 
@@ -195,8 +213,8 @@ def _ties(results: ResultsFolder, dataset: str, rows: Sequence[Row]) -> str:
     best = (min if metric in results.lower_is_better else max)(defined, key=lambda row: row["mean"])[
         "enhancer"
     ]
-    tied = results.ties(dataset, metric, best)
-    return f"On {words.metric_label(metric)}, {best} ties with {abbreviated_list(tied)}." if tied else ""
+    tied = results.ties(Comparison(dataset, "", ""), metric, best)
+    return f"On {words.metric_label(metric)}, {best} ties with {words.few(tied)}." if tied else ""
 
 
 def _quality_column(results: ResultsFolder, rows: Sequence[Row]) -> Column:
@@ -205,3 +223,51 @@ def _quality_column(results: ResultsFolder, rows: Sequence[Row]) -> Column:
     return Column(
         words.metric_label(rows[0]["variant"]), [cells.get(arm, FAILED) for arm in results.arms]
     ).ranked(lowest_first=rows[0]["metric"] in results.lower_is_better)
+
+
+def summaries(results: ResultsFolder) -> list[Table]:
+    """One compact table for each question, for a terminal or a notebook."""
+    tables = [_quality_means(results, each) for each in results.datasets if not results.comparisons_of(each)]
+    for protocol in dict.fromkeys(each.protocol for each in results.comparisons):
+        asking = [each for each in results.comparisons if each.protocol == protocol]
+        question = words.PROTOCOLS[protocol].question
+        if len(asking) == 1:
+            board = leaderboard(results, asking[0]).for_print()
+            columns = [replace(each, note="") if each.title == "Verdict" else each for each in board.columns]
+            tables.append(Table(f"{question} {results.label(asking[0])}", columns))
+        else:
+            columns = [arm_column(results, results.arms), *(_gains(results, each) for each in asking)]
+            tables.append(Table(f"{question} {protocol}: points against raw, ± the 95% margin", columns))
+    return list(filter(None, tables))
+
+
+def _gains(results: ResultsFolder, comparison: Comparison) -> Column:
+    def cell(row: Row) -> Cell:
+        if row["enhancer"] == RAW:
+            return Cell(f"{100 * row['mean']:.1f} {words.metric_label(row['metric'])}")
+        margin = "" if math.isnan(row["ci_high"]) else f" ±{100 * (row['ci_high'] - row['delta']):.1f}"
+        return Cell(
+            f"{words.number(100 * row['delta'], '+.1f')}{margin} {row['verdict']}", tone=row["verdict"]
+        )
+
+    rows = results.headline(comparison)
+    cells = [cell(rows[arm]) if arm in rows else FAILED for arm in results.arms]
+    return Column(f"{comparison.dataset}, {comparison.model}", cells, numeric=False)
+
+
+def _quality_means(results: ResultsFolder, dataset: str) -> Table:
+    table = quality(results, dataset, results.tested_split(dataset))
+    titles = [each.title.partition(" (") for each in table.columns]
+    names = [name for name, _, _ in titles]
+    columns = [
+        replace(
+            column,
+            title=name if names.count(name) == 1 else column.title,
+            cells=[replace(cell, text=cell.text.partition(" ± ")[0]) for cell in column.cells],
+        )
+        if column.numeric
+        else column
+        for column, name in zip(table.columns, names, strict=True)
+    ]
+    variants = [column.title for column, title in zip(table.columns, titles, strict=True) if title[2]]
+    return Table(table.title, columns, [f"Means of {words.listed(variants)}."] if variants else [])

@@ -1,13 +1,23 @@
 """One arm against the others."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from uiebench.report import words
-from uiebench.report.tables.table import Cell, Column, Table, text_column
+from uiebench.report.advice import best_enhancer
+from uiebench.report.answer import quality_leader
+from uiebench.report.sources import of_arm
+from uiebench.report.tables.table import Cell, Column, Table, arm_column, text_column
 from uiebench.results.folder import Comparison, ResultsFolder, records
-from uiebench.results.study import Verdict
+from uiebench.results.study import RAW, Verdict
 
-_SAID = {Verdict.HELPS: "better", Verdict.HURTS: "worse", Verdict.UNCLEAR: "tie (unclear)"}
+_MOST_CONTENDERS = 3
+_SAID = {
+    Verdict.HELPS: "better",
+    Verdict.HURTS: "worse",
+    Verdict.UNCLEAR: "tie (unclear)",
+    Verdict.NO_GAIN: "tie (no-gain)",
+}
 
 
 def against_others(results: ResultsFolder, a: str, b: str | None) -> Iterator[Table]:
@@ -20,7 +30,7 @@ def against_others(results: ResultsFolder, a: str, b: str | None) -> Iterator[Ta
             f"{about}: {a} against {b or 'the others'}",
             [
                 text_column("Metric", [words.metric_label(row["metric"]) for row in rows]),
-                text_column("Against", [row["b"] for row in rows]),
+                replace(arm_column(results, [row["b"] for row in rows]), title="Against"),
                 Column(
                     "Delta", [Cell(words.number(scale * row["delta"], spec), row["delta"]) for row in rows]
                 ),
@@ -35,5 +45,19 @@ def against_others(results: ResultsFolder, a: str, b: str | None) -> Iterator[Ta
                 ),
             ],
             f"Delta is {a} minus the other{', in points' * bool(comparison.model)}.",
-            "Intervals are corrected for comparing one arm with all the rest.",
+            f"{a} is our reconstruction of the method." * results.is_reconstruction(a),
+            "Intervals are corrected for comparing one enhancer with all the rest.",
+            name=("pairs", *comparison, a, b or ""),
         )
+
+
+def contenders(results: ResultsFolder) -> list[str]:
+    """The user's own enhancers, which are those with no known paper. Or else the best."""
+    swept = {arm for each in results.sweeps for arm in each["labels"]}
+    enhancers = [arm for arm in results.arms if arm != RAW]
+    if len(enhancers) < 2 or not results.has("tables/pairs"):
+        return []
+    own = [arm for arm in enhancers if not of_arm(results, arm).paper and arm not in swept]
+    best = [row["enhancer"] for each in results.comparisons if (row := best_enhancer(results, each))]
+    best += [leader[0] for each in results.datasets if not best and (leader := quality_leader(results, each))]
+    return list(dict.fromkeys(own if 0 < len(own) <= _MOST_CONTENDERS else best))[:_MOST_CONTENDERS]

@@ -6,6 +6,8 @@ from typing import Any
 import orjson
 
 from uiebench.evaluation import TASKS
+from uiebench.report import words
+from uiebench.report.sources import of_arm
 from uiebench.report.tables.table import Cell, Column, Table, arm_column, text_column
 from uiebench.results.folder import ResultsFolder, records, where
 
@@ -23,6 +25,7 @@ def failures(results: ResultsFolder) -> Table:
             Column("State", [Cell("failed", tone="failed") for _ in rows], numeric=False),
             text_column("Cause", [row["message"] for row in rows]),
         ],
+        name=["failures"],
     )
 
 
@@ -36,23 +39,38 @@ def class_counts(results: ResultsFolder, dataset: str) -> Table:
         for title, key in (("Images", "images"), (unit, "count")):
             values = [rows[name][key] if name in rows else 0 for name in classes]
             columns.append(Column(title, [Cell(f"{value:,}", value) for value in values], group=split))
-    return Table.of("", [text_column("Class", classes), *columns])
+    return Table.of("", [text_column("Class", classes), *columns], name=("class-counts", dataset))
 
 
 def enhancers(results: ResultsFolder) -> Table:
+    known = [of_arm(results, arm) for arm in results.arms]
+    return Table.of(
+        "",
+        [
+            arm_column(results, results.arms),
+            text_column("Full name", [words.capitalised(each.title) for each in known]),
+            text_column("What it does", [each.does for each in known]),
+            text_column("Paper", [str(each.paper or "") for each in known]),
+        ],
+        name=["enhancers"],
+    )
+
+
+def implementations(results: ResultsFolder) -> Table:
     arms = results.manifest["arms"]
     fidelity = [arm["fidelity"] or {"level": "", "basis": ""} for arm in arms]
     return Table.of(
-        "Enhancers",
+        "Implementations",
         [
-            arm_column(results.arms),
+            arm_column(results, results.arms),
             text_column("Method", [arm["use"] for arm in arms]),
             text_column("Options", [_settings(arm["options"]) for arm in arms]),
             text_column("Fidelity", [each["level"] for each in fidelity]),
             text_column("Basis", [each["basis"] for each in fidelity]),
         ],
-        "Fidelity says how far an enhancer is known to match its namesake: verified against a named "
-        "implementation, approximate to its authors' published outputs, or from its description alone."
+        "Fidelity is about our code, and not about a verdict. It says how far the code is known to match the "
+        "published method: verified against a named program, approximate to its authors' published outputs, "
+        "or rebuilt from its description alone."
         if results.fidelity
         else "",
     )
@@ -87,4 +105,6 @@ def data_hashes(results: ResultsFolder) -> Table:
 
 
 def suite(results: ResultsFolder) -> str:
-    return orjson.dumps(results.manifest["suite"], option=orjson.OPT_INDENT_2).decode()
+    """An older manifest has it only with every default filled in. JSON is YAML too."""
+    filled_in = orjson.dumps(results.manifest["suite"], option=orjson.OPT_INDENT_2).decode()
+    return results.manifest.get("suite_yaml", filled_in)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 from rich.cells import cell_len
 
+from uiebench.report import words
+from uiebench.results.folder import ResultsFolder
 from uiebench.results.study import Verdict
 
 MARKS: dict[str, str] = {Verdict.HELPS: "▲", Verdict.HURTS: "▼"}
@@ -28,10 +30,11 @@ class Cell:
     """The arm whose colour goes with it."""
     hint: str = ""
     """Shown on hovering."""
+    footnote: str = ""
 
     @property
     def sign(self) -> str:
-        return MARKS.get(self.mark, "")
+        return MARKS.get(self.mark, self.footnote)
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,10 @@ class Column:
     numeric: bool = True
     group: str = ""
     """A heading that it shares with its neighbours."""
+    note: str = ""
+    """What the caption says of it."""
+    working: bool = False
+    """Whether it is for planning the next study, and so not for a paper."""
 
     @property
     def full_title(self) -> str:
@@ -72,21 +79,34 @@ def text_column(title: str, texts: Sequence[str]) -> Column:
     return Column(title, [Cell(text) for text in texts], numeric=False)
 
 
-def arm_column(arms: Sequence[str]) -> Column:
-    return Column("Enhancer", [Cell(arm, arm=arm) for arm in arms], numeric=False)
+def arm_column(results: ResultsFolder, arms: Sequence[str]) -> Column:
+    cells = [
+        Cell(arm, arm=arm, footnote=words.RECONSTRUCTED * results.is_reconstruction(arm)) for arm in arms
+    ]
+    note = f"{words.RECONSTRUCTED} Our reconstruction of the method, not its authors' program."
+    return Column("Enhancer", cells, numeric=False, note=note * any(cell.footnote for cell in cells))
 
 
 @dataclass(frozen=True)
 class Table:
     title: str
     columns: Sequence[Column]
-    caption: str = ""
+    sentences: Sequence[str] = ()
+    name: str = "table"
+    """The stem of its files."""
 
     @classmethod
-    def of(cls, title: str, columns: Sequence[Column], *sentences: str) -> "Table":
-        """A table without the columns and sentences that are empty."""
+    def of(cls, title: str, columns: Sequence[Column], *sentences: str, name: Sequence[str] = ()) -> "Table":
+        """A table without the columns that are empty."""
         filled = [column for column in columns if any(cell.text for cell in column.cells)]
-        return cls(title, filled, " ".join(filter(None, sentences)))
+        return cls(title, filled, sentences, words.file_stem(*name or [title.lower() or "table"]))
+
+    @property
+    def caption(self) -> str:
+        return " ".join(filter(None, [*self.sentences, *(column.note for column in self.columns)]))
+
+    def for_print(self) -> "Table":
+        return replace(self, columns=[column for column in self.columns if not column.working])
 
     def __bool__(self) -> bool:
         return bool(self.columns)

@@ -23,6 +23,10 @@ MAIN_FILES = (
     "leaderboard.md",
     "leaderboard.tex",
     "index.html",
+    "paper/main.tex",
+    "paper/methods.md",
+    "paper/methods.tex",
+    "paper/references.bib",
 )
 _STAMP = ".complete"
 

@@ -25,7 +25,7 @@ def draw(labels: Sequence[str], panels: Sequence[Data], narrow: bool = False) ->
     labels = [short(label) for label in labels]
     down, across = grid(len(panels), 5 if narrow else 2)
     notes = widest(short(row.get("note", "")) for panel in panels for row in panel["rows"])
-    panel_width = 1.5 if narrow else 2.7 if across > 1 else 3.8
+    panel_width = 1.65 if narrow else 2.7 if across > 1 else 3.8
     width = max(NARROWEST, widest(labels) + 0.3 + across * (panel_width + notes))
     height = down * (0.24 * len(labels) + 0.9)
     figure = Figure((width, height), layout="constrained")

@@ -17,6 +17,7 @@ from uiebench.images import Image, Size, read_header, read_image, resize, resize
 from uiebench.report.figures.colours import OPACITY, class_colour, coloured_mask
 from uiebench.report.figures.drawing import parts
 from uiebench.report.figures.drawing.parts import CHARACTER, INK, MUTED, NARROWEST, Data, short
+from uiebench.report.figures.outlines import SIDE, outlines
 
 _GAP = 8
 _LINE = 30
@@ -77,7 +78,7 @@ def _fitted(size: Sequence[float], frame: Size) -> Size:
 
 def _draw_tile(axes: Axes, canvas: Image, tile: Data, corner: tuple[int, int], size: Size) -> set[int]:
     """Returns the classes that it shows."""
-    (x, y), shown = corner, {box[4] for box in (*tile["solid"], *tile["dashed"])}
+    (x, y), shown = corner, set()
     area = canvas[y : y + size[1], x : x + size[0]]
     if tile["picture"]:
         area[:] = resize(read_image(tile["picture"]), size)
@@ -91,16 +92,22 @@ def _draw_tile(axes: Axes, canvas: Image, tile: Data, corner: tuple[int, int], s
         painted = mask > 0
         area[painted] = OPACITY * coloured_mask(mask)[painted] + (1 - OPACITY) * area[painted]
         shown |= set((np.unique(mask[painted]) - 1).tolist())
-    for boxes, style, thickness in ((tile["dashed"], (0, (2.2, 1.6)), 0.8), (tile["solid"], "solid", 1.0)):
-        if boxes:
-            corners = (
-                np.array([box[:4] for box in boxes])[:, [[0, 1], [2, 1], [2, 3], [0, 3]]] * size + corner
+    for kind, mask, style, thickness in (
+        ("dashed", "labels", (0, (2.2, 1.6)), 0.7),
+        ("solid", "mask", "solid", 1.0),
+    ):
+        shapes = [(box[4], np.array(box[:4])[[[0, 1], [2, 1], [2, 3], [0, 3]]]) for box in tile[kind]]
+        shapes += [(label, corners / SIDE) for label, corners in outlines(tile[mask])] if tile[mask] else []
+        if shapes:
+            shown |= {label for label, _ in shapes}
+            lines = PolyCollection(
+                [corners * size + corner for _, corners in shapes],
+                facecolors="none",
+                edgecolors=[class_colour(label) for label, _ in shapes],
+                linewidths=thickness,
+                linestyles=[style],
             )
-            colours = [class_colour(box[4]) for box in boxes]
-            outlines = PolyCollection(
-                list(corners), facecolors="none", edgecolors=colours, linewidths=thickness, linestyles=[style]
-            )
-            axes.add_collection(outlines, autolim=False)
+            axes.add_collection(lines, autolim=False)
     return shown
 
 

@@ -1,4 +1,4 @@
-"""A drawing as PNG and PDF, in the one style."""
+"""A drawing in the one style: as PNG with its titles, and as PDF without, for a paper."""
 
 import io
 import textwrap
@@ -8,12 +8,15 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
 from uiebench.report.figures.drawing.fonts import fonts_for
 from uiebench.report.figures.drawing.parts import INK, MUTED, Data
 from uiebench.report.words import printable, spelt
 
 DPI = 200
+MAKER = "uiebench figure"
 _LINE = 0.2
 """Inches for each line of the heading."""
 _STYLE = {
@@ -51,13 +54,21 @@ def render(drawing: str, titles: Sequence[str], data: Mapping[str, Any]) -> tupl
     titles, data = _with_texts([titles, data], lambda text: printable(text).translate(legible))
     with matplotlib.style.context(["default", _STYLE | {"font.family": families}]):
         figure = import_module(f"{__package__}.{drawing}").draw(**data)
-        _add_heading(figure, titles)
+        bare = Bbox.from_bounds(0, 0, *figure.get_size_inches())
+        heading = _add_heading(figure, titles) if titles else []
         if engine := figure.get_layout_engine():
             engine.execute(figure)
             figure.set_layout_engine(None)  # Or each format would be laid out again, and drawn twice.
         png, pdf = io.BytesIO(), io.BytesIO()
-        figure.savefig(png, format="png", pil_kwargs={"compress_level": 1 if drawing == "mosaic" else 6})
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        figure.savefig(
+            png,
+            format="png",
+            metadata={"Software": MAKER},
+            pil_kwargs={"compress_level": 1 if drawing == "mosaic" else 6},
+        )
+        for line in heading:
+            line.remove()
+        figure.savefig(pdf, format="pdf", bbox_inches=bare, metadata={"CreationDate": None, "Creator": MAKER})
     return png.getvalue(), pdf.getvalue()
 
 
@@ -69,7 +80,7 @@ def _with_texts(value: Any, change: Callable[[str], object]) -> Any:
     return [_with_texts(each, change) for each in value] if isinstance(value, list | tuple) else value
 
 
-def _add_heading(figure: Figure, titles: Sequence[str]) -> None:
+def _add_heading(figure: Figure, titles: Sequence[str]) -> list[Text]:
     """Makes the figure taller by its titles, leaving the drawing its size."""
     width, height = figure.get_size_inches()
     first, *rest = titles
@@ -77,9 +88,11 @@ def _add_heading(figure: Figure, titles: Sequence[str]) -> None:
     lines += [(line, {"color": MUTED}) for title in rest for line in textwrap.wrap(title, int(width * 15))]
     total = height + _LINE * (len(lines) + 0.6)
     figure.set_size_inches(width, total)
-    for index, (line, style) in enumerate(lines):
-        figure.text(0.06 / width, 1 - _LINE * (index + 1) / total, line, **style)
     if engine := figure.get_layout_engine():
         engine.set(rect=(0, 0, 1, height / total))  # type: ignore[call-arg]
     else:
         figure.subplots_adjust(0, 0, 1, height / total)
+    return [
+        figure.text(0.06 / width, 1 - _LINE * (index + 1) / total, line, **style)
+        for index, (line, style) in enumerate(lines)
+    ]

@@ -18,14 +18,16 @@ def draw(
     joined: bool = False,
     logarithmic: bool = False,
 ) -> Figure:
-    down, across = parts.grid(len(panels), 5 if len(panels) > 8 else 4 if joined or len(panels) > 6 else 3)
-    width = max(NARROWEST, 0.5 + across * (1.8 if joined else 2.4))
+    same_unit = len({panel["y"] for panel in panels}) == 1
+    down, across = parts.grid(
+        len(panels), 5 if len(panels) > 8 else 4 if (joined and same_unit) or len(panels) > 6 else 3
+    )
+    width = max(NARROWEST, 0.5 + across * (1.8 if joined and same_unit else 2.4))
     labels = [entry["label"] for entry in legend]
     notes = 0.13 * max(len(panel.get("notes", ())) for panel in panels)
     panel_height = 2.6 if len(panels) == 1 else 1.7 if joined else 2.0
     height = down * (panel_height + notes) + parts.legend_shape(labels, width)[1]
     figure = Figure((width, height), layout="constrained")
-    same_unit = len({panel["y"] for panel in panels}) == 1
     for index, axes in enumerate(parts.panels_of(figure, len(panels), across, sharey=same_unit)):
         panel = panels[index]
         if gains:
@@ -35,6 +37,10 @@ def draw(
         _draw_panel(axes, panel, joined)
         if logarithmic:
             _make_logarithmic(axes, [point["x"] for point in panel["points"]])
+        if "ticks" in panel:
+            axes.set_xticks([x for x, _ in panel["ticks"]], [short(label, 12) for _, label in panel["ticks"]])
+            if sum(len(label) + 2 for _, label in panel["ticks"]) > 26:
+                axes.tick_params(axis="x", labelrotation=90)
         if index % across == 0 or not same_unit:
             axes.set_ylabel(panel["y"])
     if legend:
@@ -59,7 +65,7 @@ def _draw_panel(axes: Axes, panel: Data, joined: bool) -> None:
     if panel.get("notes"):
         axes.set_title("\n".join(panel["notes"]), size=7.5, color=MUTED, loc="right")
     else:
-        axes.set_title(short(panel.get("title", ""), 20 if joined else 28))
+        axes.set_title(short(panel.get("title", ""), 20 if joined and "ticks" not in panel else 28))
     axes.set_xlabel(short(panel["x"]))
     axes.margins(0.12)
     axes.grid()

@@ -1,0 +1,223 @@
+import io
+import re
+import shutil
+import subprocess
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+
+import orjson
+import pytest
+from rich.console import Console
+
+from uiebench import InputError
+from uiebench.data import Finding
+from uiebench.report import advice, conclusions, sources
+from uiebench.report.build import write_report
+from uiebench.report.figures.photos import photos
+from uiebench.report.formats import markdown, notebook, paper
+from uiebench.report.formats.terminal import print_leaderboard
+from uiebench.report.tables import leaderboards
+from uiebench.results.csv import read_table, write_table
+from uiebench.results.folder import ResultsFolder, line_count
+from uiebench.results.output_folder import OutputFolder
+from uiebench.results.study import Verdict
+
+CATALOGUE = Path(sources.__file__).parent
+
+
+def run(folder, *command):
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-2000:]
+    return done.stdout
+
+
+def change_manifest(folder, change):
+    manifest = orjson.loads((folder / "manifest.json").read_bytes())
+    change(manifest)
+    (folder / "manifest.json").write_bytes(orjson.dumps(manifest))
+    return ResultsFolder(folder)
+
+
+@pytest.mark.needs("pdflatex", "bibtex", "pdftotext")
+def test_the_paper_compiles_alone_with_odd_names_and_every_known_reference(odd_report, tmp_path):
+    folder = shutil.copytree(odd_report / "paper", tmp_path / "paper")
+    papers = tomllib.loads((CATALOGUE / "papers.toml").read_text(encoding="utf-8"))
+    entries = (paper.bibtex(sources.Paper(key, *fields)) for key, fields in papers.items())
+    (folder / "references.bib").write_text("".join(entries), encoding="utf-8")
+    with (folder / "methods.tex").open("a") as file:
+        file.write(r"\nocite{*}")
+    latex = ("pdflatex", "-halt-on-error", "-interaction=nonstopmode", "main")
+    run(folder, *latex)
+    assert "Warning" not in run(folder, "bibtex", "main")
+    assert not re.search("multiply.defined|Overfull .hbox .[0-9]{3}", run(folder, *latex))
+    text = run(folder, "pdftotext", "main.pdf", "-")
+    assert "Elvesæter" in text
+    assert "Narrow with" not in text
+    assert text.count("Gain from enhancement") == 1  # In its caption, and not in the figure too.
+
+
+def test_every_paper_that_a_method_names_is_known():
+    papers, methods = (
+        tomllib.loads((CATALOGUE / f"{name}.toml").read_text("utf-8")) for name in ("papers", "methods")
+    )
+    assert {fields[1] for kind in methods.values() for fields in kind.values()} - {""} == set(papers)
+
+
+def test_methods_cite_what_was_used_and_no_namesake(report_copy):
+    def change(manifest):
+        manifest["arms"][1]["use"], manifest["arms"][2]["use"], manifest["arms"][3]["use"] = (
+            "ulap",
+            "mlle",
+            "wb",
+        )
+        manifest["outside_plugins"] = {"enhancer wb": "My own."}
+
+    files = paper.files(change_manifest(report_copy, change), [])
+    text = files["paper/methods.md"].decode()
+    cited = {"song2018", "zhang2022mlle", "panetta2016", "yang2015", "wang2018", "awad2026"}
+    assert set(re.findall(r"\[@(\w+)\]", text)) == cited
+    assert set(re.findall(r"@\w+\{(\w+),", files["paper/references.bib"].decode())) == cited
+    for fact in (
+        "24 test images",
+        "We dropped 1 training image.",
+        "3 seeds",
+        "For same we used a reconstruction",
+    ):
+        assert fact in text
+    assert "knows no paper: murky and net." in text
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "expected"),
+    [
+        ("helps unclear hurts", "Use sharp. It adds"),
+        ("unclear helps hurts", "For same, this is about our reconstruction"),
+        (
+            "no-gain no-gain hurts",
+            "Use the raw images. We are 95% sure that no enhancer tested adds as much as 1 ",
+        ),
+        ("hurts hurts hurts", "every enhancer tested lowers mIoU"),
+        (
+            "unclear no-gain hurts",
+            "for now. This is not settled: no enhancer is shown to help, but sharp could",
+        ),
+        ("needs-seeds no-gain hurts", "for now. This is not settled"),
+        ("needs-seeds needs-seeds no-baseline", "three seeds"),
+        ("not-learned not-learned not-learned", "did not learn"),
+        ("no-baseline no-baseline no-baseline", "nothing could be compared"),
+    ],
+)
+def test_advice_follows_the_verdicts(report_copy, verdicts, expected):
+    board = read_table(report_copy, "leaderboard.csv")
+    by_arm = dict(zip(("sharp", "same", "murky"), map(Verdict, verdicts.split()), strict=True))
+    write_table(
+        OutputFolder(report_copy), "leaderboard.csv", board.assign(verdict=board["enhancer"].map(by_arm))
+    )
+    results = ResultsFolder(report_copy)
+    ((_, answer),) = advice.advice(results)
+    assert expected in str(answer)
+    caption = leaderboards.leaderboard(results, *results.comparisons).caption
+    assert set(re.findall("“(.*?)”", caption)) == set(verdicts.split())
+    assert conclusions.classes(results, *results.comparisons).endswith(".")
+
+
+def test_the_terminal_and_markdown_give_the_findings_that_change_the_data(report):
+    print_leaderboard(report, Console(file=(screen := io.StringIO()), width=80))
+    results = ResultsFolder(report)
+    for text in (screen.getvalue(), markdown.document(results), notebook.html(results)):
+        assert "Dropped 1 training image" in text
+        assert "elsewhere" not in text
+        assert "Use sharp." in text
+
+
+def test_two_models_under_two_protocols_fit_in_two_tables(make_study, publish):
+    options = {"models": dict.fromkeys("ab", "semantic"), "protocols": ("retrain", "frozen"), "metrics": {}}
+    folder = publish(make_study({"raw": 4, "one": 1}, images=6, seeds=2, **options))
+    print_leaderboard(folder, Console(file=(screen := io.StringIO()), width=80))
+    assert len(re.findall("^Enhancer ", screen.getvalue(), re.M)) == 2
+    assert len(screen.getvalue().splitlines()) < 40
+
+
+@pytest.mark.parametrize(("folds", "title", "count"), [(0, "the test split", 18), (3, "all images", 24)])
+def test_quality_leads_with_the_tested_images(study, publish, folds, title, count):
+    dataset = study.datasets["scenes"]
+    records = dataset.splits["test"]
+    dataset = replace(dataset, splits={"train": records[:6], "test": records[6:]}, folds=folds)
+    is_train = study.quality["image"].isin([each.name for each in records[:6]])
+    quality = study.quality.assign(split=is_train.map({True: "train", False: "test"}))
+    folder = publish(replace(study, datasets={"scenes": dataset}, quality=quality, trials=(), pictures={}))
+    results = change_manifest(folder, lambda manifest: manifest["datasets"]["scenes"].update(folds=folds))
+    first, *rest = leaderboards.qualities(results, "scenes")
+    tested = quality[(quality["enhancer"] == "raw") & (~is_train | bool(folds))]
+    assert (first.title.endswith(title), len(tested), len(rest)) == (True, count, 0 if folds else 1)
+    assert first.columns[1].cells[0].value == pytest.approx(tested["uiqm"].mean())
+
+
+def test_a_helped_picture_shows_a_gain_and_a_hurt_one_a_loss(make_study, publish):
+    errors = {"raw": 4.0} | {f"alike{number}": 4.0 for number in range(12)}
+    results = ResultsFolder(publish(make_study(errors, images=3, seeds=4, metrics={}, size=(48, 36))))
+    (example,) = results.examples["scenes"]["comparisons"]
+    scenes = [scene for key in ("helped", "hurt", "best_of_each", "worst_of_each") for scene in example[key]]
+    assert len(scenes) > 15
+    assert all((each["tiles"][1]["score"] - each["tiles"][0]["score"]) * each["gain"] > 0 for each in scenes)
+
+    # The memory to draw a figure of photographs grows with its rows.
+    parts = [each.data["rows"] for each in photos(results) if each.kind == "sample"]
+    assert parts == [["raw", *results.arms[1:7]], ["raw", *results.arms[7:]]]
+
+
+def test_the_audit_shows_a_dropped_duplicate_and_a_repaired_mask(study, publish):
+    dataset = study.datasets["scenes"].for_task("semantic")
+    dropped, *kept = dataset.splits["test"]
+    findings = (
+        Finding(
+            "duplicate", "", (f"test/{dropped.name} = test/{kept[0].name}", "test/gone.png = test/x.png")
+        ),
+        Finding("mask-cropped", "", (f"test/{kept[1].name}",)),
+    )
+    dataset = replace(dataset, splits={"test": tuple(kept)}, findings=findings)
+    quality = study.quality[study.quality["image"] != dropped.name]
+    folder = publish(replace(study, datasets={"scenes": dataset}, quality=quality, trials=(), pictures={}))
+    columns = {each.kind: each.data["columns"] for each in photos(ResultsFolder(folder))}
+    ((twins,), (odd,)) = columns["duplicates"], columns["odd-masks"]
+    assert len({tile["picture"].read_bytes() for tile in twins["tiles"]}) == 2
+    assert [bool(tile["mask"]) for tile in odd["tiles"]] == [False, True]
+
+
+@pytest.mark.slow
+def test_a_folder_without_its_dotfiles_is_redrawn_and_keeps_an_edit(report_copy):
+    (report_copy / ".uiebench-files.json").unlink()
+    page = (report_copy / "index.html").read_bytes()
+    for name in ("index.html", "paper/methods.md"):
+        (report_copy / name).write_text("changed")
+    write_report(OutputFolder(report_copy))
+    assert (report_copy / "index.html").read_bytes() == page
+    assert [path.name for path in report_copy.rglob("*.edited*")] == ["methods.edited.md"]
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "said"),
+    [
+        ("leaderboard.csv", lambda text: text.replace("ci_low", "low"), "lacks the columns ci_low"),
+        ("tables/pairs.csv", lambda text: text.replace(",", ";"), "lacks the columns dataset"),
+        ("tables/selective.csv", lambda text: text.replace(",0.", ",O."), "other than numbers"),
+        ("tables/quality_summary.csv", lambda text: "".join(text.splitlines(True)[:4]), "has 4 lines"),
+    ],
+)
+def test_a_damaged_table_is_named(report_copy, name, damage, said):
+    path = report_copy / name
+    change_manifest(report_copy, lambda manifest: manifest.update(table_lines={name: line_count(path)}))
+    path.write_text(damage(path.read_text()))
+    with pytest.raises(InputError, match=f"{name} is damaged: .*{said}"):
+        write_report(OutputFolder(report_copy))
+
+
+def test_an_older_manifest_gives_the_page_no_path_and_no_secret(report_copy, tmp_path):
+    def change(manifest):
+        del manifest["suite_yaml"]
+        manifest["arms"][1]["options"] = {"weights": f"{tmp_path}/net.pt", "env": {"KEY": "s3cret"}}
+
+    options = change_manifest(report_copy, change).manifest["arms"][1]["options"]
+    assert str(tmp_path) not in str(options)
+    assert options["env"] == {"KEY": "(hidden)"}

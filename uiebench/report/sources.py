@@ -1,0 +1,80 @@
+"""The full name of each method, metric, model and dataset, what it does, and the paper to cite."""
+
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from uiebench.plugins import registry
+from uiebench.results.folder import ResultsFolder
+from uiebench.spec import Kind
+
+
+class Paper(NamedTuple):
+    key: str
+    type: str
+    authors: str
+    """As BibTeX wants them."""
+    title: str
+    venue: str
+    year: int
+
+    def __str__(self) -> str:
+        first, *others = self.authors.split(" and ")
+        authors = f"{first} et al." if others else first
+        return ", ".join(filter(None, [authors, f"“{self.title}”", self.venue, str(self.year)]))
+
+
+class Source(NamedTuple):
+    title: str = ""
+    paper: Paper | None = None
+    does: str = ""
+
+
+@cache
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+
+
+def source(results: ResultsFolder, kind: Kind, entry: Mapping[str, Any]) -> Source:
+    """Of an entry of the suite. A plugin from outside may have a built-in one's name, and not its paper."""
+    use = entry["use"]
+    if (summary := results.manifest.get("outside_plugins", {}).get(f"{kind} {use}")) is not None:
+        return Source(does=summary)
+    if use not in _read("methods.toml")[kind]:
+        spec = registry.available(kind).get(use)
+        return Source(does=spec.summary if spec else "")
+    title, key, *does = _read("methods.toml")[kind][use]
+    if use == "probe" and "dinov2" not in str(entry.get("encoder")).lower():
+        key = ""
+    return Source(title, Paper(key, *_read("papers.toml")[key]) if key else None, "".join(does))
+
+
+def of_arm(results: ResultsFolder, arm: str) -> Source:
+    return source(results, "enhancer", results.manifest["arms"][results.arms.index(arm)])
+
+
+def full_name(results: ResultsFolder, arm: str) -> str:
+    """Such as "grey-world white balance (wb)"."""
+    title = of_arm(results, arm).title
+    if not title or title.lower() == arm.lower():
+        return title or arm
+    return f"{title} ({arm})"
+
+
+def of_metric(results: ResultsFolder, column: str) -> Source:
+    return source(
+        results, "metric", {"use": results.manifest["metrics"].get(column, column).partition(":")[0]}
+    )
+
+
+def metric_meanings(results: ResultsFolder) -> list[tuple[str, str]]:
+    """Each measured quality metric's name, and what it measures."""
+    meanings = {}
+    for column in dict.fromkeys(
+        each for name in results.datasets for each in results.quality(name)["metric"]
+    ):
+        known, better = of_metric(results, column), "Lower" if column in results.lower_is_better else "Higher"
+        meanings[known.title or column] = f"{known.does.rstrip('.')}. {better} is better.".lstrip(". ")
+    return list(meanings.items())
