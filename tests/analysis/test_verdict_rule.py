@@ -149,6 +149,7 @@ WORLDS = {
     "videos of 60 and four of 10": replace(BY_VIDEO, videos=(60, 10, 10, 10, 10)),
     "20 videos falling as 1/k": replace(BY_VIDEO, videos=tuple(round(40 / k) for k in range(1, 21))),
     "videos of 40, 30 and ten of 3": replace(BY_VIDEO, videos=(40, 30, *[3] * 10)),
+    "the same videos, noise by image": World(luck=0.1, videos=(40, 30, *[3] * 10)),
     "folds": FOLDS,
     "precision": replace(SMALL_MODEL, precision=1.2),
     "precision, noisy raw": World(suits=2, noisy=(3, 1), precision=3),
@@ -178,10 +179,11 @@ def test_the_detectable_difference_is_found_about_four_times_in_five():
 
 
 def test_the_study_that_is_said_to_settle_a_row_has_the_width_to_do_so():
-    row = next(
-        each for table in replace(SMALL_MODEL, gain=0.3).tables(9) for each in table if each.settle_seeds > 3
-    )
-    larger = replace(SMALL_MODEL, seeds=row.settle_seeds, videos=(1,) * row.settle_units)
+    judge = Judge({}, SMALL_MODEL.draw.sampling(), worthwhile=1)
+    rows = (row for table in replace(SMALL_MODEL, gain=0.3).tables(9) for row in table)
+    row = next(each for each in rows if judge.study_to_settle(each)[0] > 3)
+    seeds, images = judge.study_to_settle(row)
+    larger = replace(SMALL_MODEL, seeds=seeds, videos=(1,) * images)
     width = np.median([table[0].ci_high - table[0].delta for table in larger.tables(50)])
     assert width == pytest.approx(max(abs(row.delta), 1 - row.delta), rel=0.4)
 

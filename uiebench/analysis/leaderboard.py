@@ -44,6 +44,7 @@ def rows(comparison: Comparison, fidelity: Mapping[str, str]) -> Iterator[dict[s
                 "std": _deviation(by_seed),
                 "seeds": len(by_seed),
                 **vars(difference),
+                **dict(zip(("settle_seeds", "settle_units"), judge.study_to_settle(difference), strict=True)),
                 "task": comparison.first.task,
                 "primary": metric == comparison.metric,
                 "fidelity": fidelity.get(arm, ""),

@@ -6,11 +6,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from uiebench.data import Record
 from uiebench.evaluation.counts import ratio, weighted_sums
 
 RESAMPLES = 1000
+_PLENTY = 50
+_SIMULATIONS = 20_000
+_LARGEST_GROUPS = 200
 
 
 @dataclass(frozen=True)
@@ -40,27 +44,34 @@ class Resamples:
         return self._samplings[key]
 
     def _sampling(self, images: NDArray[np.intp]) -> Sampling:
-        """For the worst case, in which all noise is by group: Satterthwaite's approximation, as in Bell and
-        McCaffrey (2002), of the variance that these very draws would give."""
         _, firsts, sizes = np.unique(self.groups[images], return_index=True, return_counts=True)
-        units = len(sizes)
-        if units < 2 or np.ptp(sizes) == 0:
-            return Sampling(units, units - 1, units / max(1, units - 1))
-        held = self.weights[1:, images[firsts]] * sizes.astype(np.float32)
+        # How many equal groups would say as much.
+        worth = float(sizes.sum() ** 2 / max(1, np.square(sizes).sum()))
+        if len(sizes) < 2 or np.ptp(sizes) == 0 or worth > _PLENTY:
+            return Sampling(len(sizes), worth - 1, worth / max(1, worth - 1))
+        held = (self.weights[:, images[firsts]] * sizes).astype(np.float32)
         held = held[held.any(axis=1)]
-        shares = held / held.sum(axis=1, keepdims=True)
-        shares -= shares.mean(axis=0)
-        products = (shares.T @ shares if units < len(shares) else shares @ shares.T) / (len(shares) - 1)
-        expected, true = float(np.trace(products)), float(np.square(sizes / sizes.sum()).sum())
-        # A large group is in the spread only as one draw, whatever its share of the score.
-        return Sampling(
-            units, max(1, min(expected**2 / np.square(products).sum(), 1 / true - 1)), true / expected
-        )
+        return Sampling(len(sizes), *_calibrated(held / held.sum(axis=1, keepdims=True)))
 
     def means(self, values: NDArray[np.float64], images: NDArray[np.bool_]) -> NDArray[np.float64]:
         """For each row of `weights`, the mean of each column of images x columns, over these images."""
         sums = weighted_sums(self.weights, np.column_stack([images, np.where(images[:, None], values, 0)]))
         return ratio(sums[:, 1:], sums[:, :1], sums[:, :1] > 0)
+
+
+def _calibrated(shares: NDArray[np.float32]) -> tuple[float, float]:
+    """The freedom and correction under which Student's t fits these very draws, if all noise is by group.
+
+    `shares` is each group's share of the test set, and then of each resample. With a few large groups no
+    formula comes close: the usual one errs three times too often, and Satterthwaite's ten times too seldom.
+    """
+    shares = shares[:, np.argsort(-shares[0])[:_LARGEST_GROUPS]]
+    effects = np.random.default_rng(0).standard_normal((_SIMULATIONS, shares.shape[1]), np.float32)
+    variances = ((effects @ np.cov(shares[1:].T, dtype=np.float32)) * effects).sum(axis=1)
+    near, far = np.quantile(np.abs(effects @ shares[0]) / np.sqrt(np.maximum(variances, 1e-12)), [0.95, 0.99])
+    freedoms = np.geomspace(shares.shape[1], 0.8, 50)
+    freedom = np.interp(far / near, stdtrit(freedoms, 0.995) / stdtrit(freedoms, 0.975), freedoms)
+    return float(freedom), float(near / stdtrit(freedom, 0.975)) ** 2
 
 
 def draw_images(records: Sequence[Record], resamples: int = RESAMPLES) -> Resamples:

@@ -18,8 +18,7 @@ POWER = 0.8
 FOLD_ALLOWANCE = 1.2
 """Under folds the training images vary with the sample too, which resampling the tested ones misses."""
 _DOUBT = 3
-_SEEDS_TO_TRY = (*range(2, 21), 30, 50, 100)
-_IMAGES_TO_TRY = (1, 1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 50, 100)
+_MORE_IMAGES = (1, 1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 50, 100)
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,6 @@ class Difference:
     seed_margin: float = nan
     image_margin: float = nan
     paired_seeds: int = 0
-    settle_seeds: float = nan
-    settle_units: float = nan
     noise: Noise | None = None
 
 
@@ -84,7 +81,7 @@ class Judge:
         verdict = Verdict.NO_GAIN if margin < below_worthwhile else Verdict.UNCLEAR
         if abs(delta) > margin:
             verdict = Verdict.HELPS if delta > 0 else Verdict.HURTS
-        found = replace(
+        return replace(
             found,
             ci_low=delta - margin,
             ci_high=delta + margin,
@@ -95,19 +92,18 @@ class Judge:
             image_margin=image_margin,
             noise=noise,
         )
-        if verdict is Verdict.UNCLEAR and self.worthwhile is not None:
-            return self._with_remedy(found, noise, max(abs(delta), below_worthwhile))
-        return found
 
-    def _with_remedy(self, found: Difference, noise: Noise, needed: float) -> Difference:
-        """The smallest study that would decide, if the difference stayed. Seeds cost less than labels."""
-        now = found.paired_seeds
-        counts = [now, *(each for each in _SEEDS_TO_TRY if 1 < now < each)]
-        for most_seeds in (max(20, now), inf):
-            for more, seeds in product(_IMAGES_TO_TRY, counts):
-                if seeds <= most_seeds and hypot(*noise.margins(seeds, more)) < needed:
-                    return replace(found, settle_seeds=seeds, settle_units=ceil(more * self.sampling.units))
-        return found
+    def study_to_settle(self, found: Difference) -> tuple[float, float]:
+        """The fewest seeds and units that would decide an unclear difference, if it stayed as it is."""
+        if found.verdict is Verdict.UNCLEAR and found.noise and self.worthwhile is not None:
+            needed, now = max(abs(found.delta), self.worthwhile - found.delta), found.paired_seeds
+            # Seeds cost less than labels, so the usual most of them are tried before any more images.
+            for most, more in product((now,) if now == 1 else (max(20, now), 100), _MORE_IMAGES):
+                if hypot(*found.noise.margins(most, more)) < needed:
+                    counts = range(now, most + 1)
+                    seeds = next(each for each in counts if hypot(*found.noise.margins(each, more)) < needed)
+                    return seeds, ceil(more * self.sampling.units)
+        return nan, nan
 
     def _noise(self, pairs: NDArray[np.float64], names: tuple[str, str], in_table: bool) -> Noise:
         seeds, correction = len(pairs), self.sampling.correction

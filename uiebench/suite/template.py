@@ -26,39 +26,44 @@ enhancers:               # raw is always there as the baseline
 metrics: [{compared}uiqm, uciqe, ccf, entropy]
 {models}"""
 
-_MODELS = """
-models:                  # small enough for a CPU; with a GPU, try a larger encoder and size
-  - {{{model}}}
+_SYNTHETIC = """
+models:                  # tiny, and downloads nothing; for real images use `probe`
+  - {use: fpn, encoder: resnet10t, pretrained: false, decoder_channels: 64, size: 64, steps: 100, learning_rate: 0.003}
 
 protocol: retrain        # or frozen, finetune, mixed, or a list of them
 seeds: 3                 # a verdict needs at least 2
+"""  # noqa: E501
+
+_LABELLED = """
+models:                  # a verdict holds for its own model only, so add the one that you use
+  - probe                # a small head on DINOv2, which is downloaded once; strong, and quick on a CPU
+
+protocol: retrain        # or frozen, finetune, mixed, or a list of them
+seeds: 3                 # the fewest repeats of each training
+precision: 1.0           # adds seeds until each interval is within 1 point of its centre, if the images allow
 """
 
-_ENCODER = "encoder: mobilenetv3_small_100.lamb_in1k"
-_SMALL_RCNN = (
-    f"{_ENCODER}, channels: 32, rois: 64, finest_stride: 8, anchor_scale: 3, size: 256, batch_size: 4, "
-    "steps: 500, learning_rate: 0.002"
-)
-_FIRST_MODEL = {
-    "synthetic": (
-        "use: fpn, encoder: resnet10t, pretrained: false, decoder_channels: 64, size: 64, steps: 100, "
-        "learning_rate: 0.003"
-    ),
-    "semantic": f"use: fpn, {_ENCODER}, decoder_channels: 64, size: 128, steps: 400",
-    "detection": f"use: faster-rcnn, {_SMALL_RCNN}",
-    "instance": f"use: mask-rcnn, {_SMALL_RCNN}",
-}
+_FOLDS = 5
+_ENOUGH_TO_TEST_ON = 2000
+"""About what an interval of one point takes."""
 
 
 def starter_suite(name: str, entry: dict[str, Any], dataset: Dataset | None, base: Path) -> str:
     """For a dataset's entry, with paths as seen from `base`. `dataset` is None for the synthetic one."""
-    kind = next(iter(dataset.tasks), "") if dataset else "synthetic"
-    paired = dataset and any(record.reference for split in dataset.splits.values() for record in split)
+    splits = dataset.splits if dataset else {}
+    records = [record for split in splits.values() for record in split]
+    labelled = dataset is not None and bool(dataset.tasks)
+    if labelled and len(splits.get("test", ())) < _ENOUGH_TO_TEST_ON and len(records) >= 2 * _FOLDS:
+        entry = {key: value for key, value in entry.items() if key != "holdout"} | {"folds": _FOLDS}
     return _SUITE.format(
-        compared="psnr, ssim, " if paired else "",
         name=_yaml({"name": name}),
-        dataset=_yaml([_portable(entry, base.resolve())]),
-        models=_MODELS.format(model=_FIRST_MODEL[kind]) if kind else "",
+        dataset=_yaml([_portable(entry, base.resolve())]).replace(
+            f"    folds: {_FOLDS}\n",
+            f"    folds: {_FOLDS}             # tests on every image in turn; the test split alone "
+            f"is too small\n",
+        ),
+        compared="psnr, ssim, " if any(record.reference for record in records) else "",
+        models=_LABELLED if labelled else "" if dataset else _SYNTHETIC,
     )
 
 
