@@ -30,7 +30,10 @@ class Download:
     """Its path in the download folder."""
     address: str
     digest: str
-    """`sha256:HASH`, or `git:ID` with its id as a git object. For a dataset on the Hub, `commit:ID`."""
+    """`sha256:HASH`, or `git:ID` with its id as a git object. For a dataset on the Hub, `commit:ID`.
+
+    Empty where the publisher gives none.
+    """
     terms: str
     inner: str = ""
     """If the address gives a zip file: the folder to take from it, which the digest is of."""

@@ -46,7 +46,8 @@ def fetch(download: Download) -> Path:
 
 
 def _check(download: Download, path: Path, complaint: str) -> None:
-    if (found := digest_of(path, download.digest.partition(":")[0])) != download.digest:
+    kind = download.digest.partition(":")[0]
+    if kind and (found := digest_of(path, kind)) != download.digest:
         raise InputError(f"{complaint}: its hash is {found}, not {download.digest}.")
 
 
