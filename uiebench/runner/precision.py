@@ -11,9 +11,13 @@ from uiebench.runner.steps.image_sets import AuditedDataset
 
 async def run_to_precision(session: Session, datasets: Sequence[AuditedDataset]) -> tuple[Plan, Finished]:
     suite, seeds = session.suite, session.suite.seeds
-    while True:
+
+    async def plan_and_run() -> tuple[Plan, Finished]:
         plan = make_plan(session, datasets, seeds)
-        finished = await run_plan(session, plan)
+        return plan, await run_plan(session, plan)
+
+    while True:
+        plan, finished = await session.up_to_date(plan_and_run)
         if suite.precision is None:
             return plan, finished
         from uiebench.analysis.precision import seeds_wanted

@@ -82,9 +82,14 @@ async def _build(
 ) -> References:
     datasets = await load_datasets(session)
     target = next(data for data in datasets if data.name == name)
-    election = _Election(session, target, [data for data in datasets if data is not target], folds, same)
-    out.check_free(f"{stem}.png" for stem in election.stems.values())
-    await election.hold()
+
+    async def hold() -> _Election:
+        election = _Election(session, target, [data for data in datasets if data is not target], folds, same)
+        out.check_free(f"{stem}.png" for stem in election.stems.values())
+        await election.hold()
+        return election
+
+    election = await session.up_to_date(hold)
     arms, ballots = [arm.name for arm in session.suite.enhancers], election.ballots()
     votes = count_votes(ballots, arms)
     shares, classes = count_shares(votes, arms), election.classes()

@@ -14,6 +14,7 @@ from uiebench.runner.executors import Needs
 from uiebench.runner.jobs.encode import FEATURES, Encode
 from uiebench.runner.steps.arm_images import ArmImages
 from uiebench.runner.steps.image_sets import ImageSet
+from uiebench.store.entries import receipt
 
 _IMAGES_IN_A_FILE = 128
 
@@ -81,7 +82,7 @@ class ArmFeatures:
 
     async def _encode(self, images: ImageSet, folder: Path) -> None:
         session, training = self.arm.session, self.model.common
-        if session.store.finished("arrays", folder.name):
+        if receipt(folder):  # Every byte is checked, as the features are about to be used.
             return
         session.stages.expect("Encoding", len(images))
         await self.arm.make(images)
