@@ -2,8 +2,9 @@
 
     python benchmarks/disjoint_parts.py benchmarks/suim-probe.yaml --arms clahe,wb,ulap --steps 200
 
-Each part is a study of its own, with its own folds and trainings. If the rule is right, a gain spreads over the
-parts as far as each part's standard error says. The whole study's images and features are reused from the store.
+Each part is a study of its own, with its own folds and trainings. If the rule is right, a gain spreads
+over the parts as far as each part's standard error says. The whole study's images and features are reused
+from the store.
 """
 
 import argparse
