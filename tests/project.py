@@ -27,6 +27,7 @@ from uiebench.runner.session import open_session
 from uiebench.runner.steps.datasets import load_datasets
 from uiebench.store.code_keys import CodeKeys
 from uiebench.store.entries import Store
+from uiebench.store.keys import Keys
 from uiebench.suite.reader import load_suite
 
 COLOURS = np.array([[20, 70, 110], [60, 110, 90], [90, 90, 120]])
@@ -161,7 +162,7 @@ class Project:
             return Ran(collect(session, plan, finished), set(session.computed), finished.evaluations)
 
         with open_session(load_suite(self.write_suite(**keys)), cache) as session:
-            return session.wait_for(jobs(session))
+            return session.wait_for(session.up_to_date(lambda: jobs(session)))
 
     def start(self, *arguments, launcher=(sys.executable, "-m", "uiebench")):
         """The command, in a process group of its own as a shell would put it."""
@@ -245,8 +246,9 @@ def write(tmp_path, monkeypatch):
 def key_of(tmp_path_factory):
     """The key under which a run would keep an enhancer's outputs."""
     with Store(tmp_path_factory.mktemp("keys") / "store") as store:
-        sources = CodeKeys(store.keys, store)
-        yield lambda name, **options: sources.of_entry(configure(registry.find("enhancer", name), options))
+        yield lambda name, **options: CodeKeys(Keys(), store).of_entry(
+            configure(registry.find("enhancer", name), options)
+        )
 
 
 @pytest.fixture

@@ -5,12 +5,14 @@ import random
 import shutil
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
 import pytest
 
 from tests.project import TINY_FPN, is_running, until
+from uiebench.runner import session
 
 STEPS_LOGGED = """
 import dataclasses, time
@@ -78,7 +80,61 @@ def test_no_worker_and_no_program_of_a_worker_outlives_the_command(project, gate
     if how == "ctrl-c":
         assert command.returncode == 130
         assert said.endswith("Stopped. Finished work is kept; run the same command to go on.\n")
+        assert "Interrupted enhance reef/spawns on train0.png" in said
         assert "Traceback" not in said
+
+
+STUCK = """
+import re
+
+@uiebench.enhancer("spin")
+def spin(image):
+    open("started", "w").close()
+    re.match("(a+)+$", "a" * 80 + "b")  # C code that keeps the interpreter lock.
+"""
+# It leaves a grandchild that has lost its parent and its session.
+DETACHING = [
+    "sh",
+    "-c",
+    "(setsid sleep 600 & echo $! > far); touch started; sleep 600",
+    "{input}",
+    "{output}",
+]
+
+
+@pytest.mark.parametrize(
+    ("enhancer", "send", "number"),
+    [
+        ("spin", os.kill, signal.SIGKILL),
+        ({"use": "command", "run": DETACHING}, os.killpg, signal.SIGTERM),
+        ({"use": "command", "run": DETACHING}, os.killpg, signal.SIGKILL),
+    ],
+)
+def test_stuck_and_detached_work_ends_with_the_command(project, enhancer, send, number):
+    project.plugin("stuck.py", STUCK)
+    project.write_suite(enhancers=[enhancer], models=[])
+    command = project.start("run", "suite.yaml")
+    until((project.folder / "started").exists)
+    started = psutil.Process(command.pid).children(recursive=True)
+    started += [psutil.Process(int(file.read_text())) for file in project.folder.glob("far")]
+    try:
+        send(command.pid, number)
+        until(lambda: not any(map(is_running, started)), 60)
+    finally:
+        for process in filter(is_running, started):
+            process.kill()
+
+
+def test_a_job_that_makes_no_progress_is_named(project, gate, monkeypatch, capfd):
+    monkeypatch.setattr(session, "QUIET_SECONDS", 0.1)
+    gate.shut()
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(project.run, enhancers=["held"], models=[])
+        try:
+            until(lambda: "Waiting for enhance reef/held on train0.png" in capfd.readouterr().err, 60)
+        finally:
+            gate.open()
+        assert not running.result().study.failures
 
 
 def test_ctrl_c_while_a_worker_starts_prints_no_traceback(project):

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import huggingface_hub
 
 PLUGIN = """
@@ -19,3 +23,12 @@ def test_new_weights_behind_a_hub_id_are_not_served_from_the_store(project, monk
     assert "reef/hosted" in enhanced_at("first")
     assert not enhanced_at("first")
     assert enhanced_at("second") == {"reef/hosted"}
+
+
+def test_offline_a_hub_id_stands_for_the_commit_that_was_downloaded(tmp_path, write):
+    write("models--me--net/refs/main", "a" * 40)
+    ask = "from uiebench.store.hub import *; print([commit_of('hf:me/net/best.pth'), commit_of('hf:me/x')])"
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
+    assert (
+        subprocess.check_output([sys.executable, "-c", ask], env=offline, text=True) == f"{['a' * 40, '']}\n"
+    )

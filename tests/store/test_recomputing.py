@@ -55,7 +55,9 @@ def test_editing_a_plugin_its_helper_or_an_option_recomputes_that_arm(project):
     with_gamma(project)
     before = project.run(enhancers=["gamma"])
 
-    project.plugin("gamma.py", GAMMA + "# The same pixels.\n")
+    project.plugin("gamma.py", GAMMA + "# A comment.\n")
+    assert project.run(enhancers=["gamma"]).computed == set()
+    project.plugin("gamma.py", GAMMA + "THE_SAME_PIXELS = True\n")
     assert project.run(enhancers=["gamma"]).computed == {"enhance reef/gamma"}
 
     project.write("curves.py", CURVES.replace("255 * (", "200 * ("))

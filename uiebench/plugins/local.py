@@ -65,6 +65,11 @@ def local_source(module: str) -> Source | None:
     return _importer.sources.get(module)
 
 
+def held_text(path: str) -> bytes:
+    """Of a source file, as this run imports it."""
+    return _importer.get_data(path)
+
+
 def install(sources: Mapping[str, Source]) -> None:
     """Makes these modules importable from their text, in place of any earlier version."""
     if _importer not in sys.meta_path:

@@ -8,24 +8,25 @@ from functools import cached_property, lru_cache
 from importlib import metadata
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
+from typing import NamedTuple
 
+BUILT_IN = ("uiebench", "uiebench_enhancers", "uiebench_detectors")
+INSTALLED = re.compile(r"[/\\](site|dist)-packages[/\\]")
 _TOP_LEVEL = re.compile(r"^(\w+)(?:[/.]|$)", re.MULTILINE)
-_FILE_NAME = re.compile(r"[^\n\0]{1,200}\.\w{1,12}")
+_BUILT_IN_MODULE = re.compile(r"uiebench_\w+(\.\w+)+")
 
 
 @dataclass(frozen=True)
 class ScannedSource:
     modules: frozenset[str]
     """Everything that may be a module, with its parent packages."""
-    strings: frozenset[str]
-    """String constants that may name a file."""
     calls_plugins: bool
     """Whether it can reach other plugins by name, through `uiebench.enhance` or `uiebench.score`."""
 
 
 @lru_cache(maxsize=1024)
 def scan_source(source: bytes, package: str) -> ScannedSource:
-    modules, strings, attributes = set(), set(), set()
+    modules, attributes = set(), set()
     try:
         nodes = list(_running(ast.parse(source)))
     except (SyntaxError, ValueError):
@@ -38,15 +39,11 @@ def scan_source(source: bytes, package: str) -> ScannedSource:
             modules |= {f"{parent}.{alias.name}" for alias in node.names}
         elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
             attributes.add(f"{node.value.id}.{node.attr}")
-        elif (
-            isinstance(node, ast.Constant)
-            and isinstance(node.value, str)
-            and _FILE_NAME.fullmatch(node.value)
-        ):
-            strings.add(node.value)
+        elif isinstance(node, ast.Constant) and _BUILT_IN_MODULE.fullmatch(str(node.value)):
+            modules.add(str(node.value))
     calls_plugins = bool((modules | attributes) & {"uiebench.enhance", "uiebench.score"})
     with_parents = {name.rsplit(".", up)[0] for name in modules for up in range(name.count(".") + 1)}
-    return ScannedSource(frozenset(with_parents), frozenset(strings), calls_plugins)
+    return ScannedSource(frozenset(with_parents), calls_plugins)
 
 
 def _running(tree: ast.AST) -> Iterator[ast.AST]:
@@ -59,17 +56,29 @@ def _running(tree: ast.AST) -> Iterator[ast.AST]:
             waiting.extend(ast.iter_child_nodes(node))
 
 
+class Provider(NamedTuple):
+    name: str
+    version: str
+    compiled: str
+    """Its extension modules. One version may be built with them or without, as mmcv is."""
+
+
 class Libraries:
     """Which packages provide a module. `packages_distributions` takes ten times as long to say."""
 
-    def providers(self, top: str) -> list[tuple[str, str]]:
-        """The name and version of each. Of two copies, the first on the path counts."""
-        found = [package for package, modules in self._modules if top in modules]
-        return sorted({package.name: package.version for package in reversed(found)}.items())
+    def providers(self, top: str) -> list[Provider]:
+        """Of two copies, the first on the path counts."""
+        found = {package.name: package for package, modules in reversed(self._modules) if top in modules}
+        return sorted(Provider(name, each.version, _compiled(each, top)) for name, each in found.items())
 
     @cached_property
     def _modules(self) -> list[tuple[metadata.Distribution, set[str]]]:
         return [(package, _top_levels(package)) for package in metadata.distributions()]
+
+
+def _compiled(package: metadata.Distribution, top: str) -> str:
+    pattern = rf"^({re.escape(top)}\b[\w/]*)\.[\w.-]*\b(?:so|pyd),"
+    return " ".join(sorted(re.findall(pattern, package.read_text("RECORD") or "", re.MULTILINE)))
 
 
 def _top_levels(package: metadata.Distribution) -> set[str]:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import timedelta
 
 from rich.console import Console
@@ -35,8 +35,13 @@ class Stages:
     def finish(self, stage: str, units: int) -> None:
         self._done[stage] += units
 
-    def show(self, running: Mapping[str, float], *, final: bool = False) -> None:
-        """`running` holds the units done so far by jobs that have not finished."""
+    def say(self, sentence: str) -> None:
+        self._console.print(sentence, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    def show(
+        self, running: Mapping[str, float], stalled: Collection[str] = (), *, final: bool = False
+    ) -> None:
+        """`running` holds the units done so far by unfinished jobs. A `stalled` stage promises no end."""
         now = time.monotonic()
         for stage, total in self._total.items():
             if total and (stage in running or self._done[stage]):
@@ -44,7 +49,7 @@ class Stages:
                 spent = now - self._started.setdefault(stage, now)
                 left = (
                     f"{timedelta(seconds=round(spent * (total - done) / done))} left"
-                    if 0 < done < total and spent > 2
+                    if 0 < done < total and spent > 2 and stage not in stalled
                     else ""
                 )
                 if self._console.is_terminal:

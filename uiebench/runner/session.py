@@ -1,11 +1,14 @@
 """A suite with its store and executor open: the thing that jobs are handed to."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from io import BytesIO
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,18 +16,23 @@ from typing import Any, TypeVar
 import cloudpickle
 from rich.console import Console
 
-from uiebench.errors import explain
+from uiebench.errors import abbreviated_list, explain
 from uiebench.plugins.configuring import ConfiguredPlugin
 from uiebench.runner.executors import Executor, Needs, WorkerLostError, open_executor
 from uiebench.runner.progress import Stages
+from uiebench.runner.versioning import Sample, Versions, spot_check
 from uiebench.runner.worker import Job, Parcel, Status, on_item
 from uiebench.store.code_keys import CodeKeys
 from uiebench.store.entries import Store
+from uiebench.store.versions import Version
 from uiebench.suite.reader import Suite
 from uiebench.training.processor import fastest_dtype
 
 Value = TypeVar("Value")
 ONE_CORE = Needs()
+QUIET_SECONDS = 60.0
+"""After this long without progress a job is named, and again each time that the wait has doubled."""
+_VERIFYING = "Verifying"
 
 
 class JobError(Exception):
@@ -35,16 +43,36 @@ class JobError(Exception):
         self.job, self.message = job, message
 
 
+class OutdatedError(JobError):
+    """A plugin no longer gives the results that the store holds for it."""
+
+
+@dataclass
+class _Running:
+    name: str
+    stage: str
+    units: int
+    progress: tuple[float, str] | None = None
+    """None until a worker takes it up."""
+    moved_at: float = 0.0
+    named_after: float = 0.0
+
+    def __str__(self) -> str:
+        return f"{self.name} on {self.progress[1]}" if self.progress and self.progress[1] else self.name
+
+
 class Session:
     def __init__(self, suite: Suite, store: Store, executor: Executor, console: Console) -> None:
         self.suite, self.store, self.executor = suite, store, executor
         self.keys = store.keys
         self.sources = CodeKeys(store.keys, store)
+        self.versions = Versions(store, self.sources, suite.path.resolve().parent)
         self.stages = Stages(console)
         self.computed: list[str] = []
         """The name of each job that had to be run."""
         self.locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._running: dict[str, tuple[str, int]] = {}
+        self._running: dict[str, _Running] = {}
+        self._outdated: dict[str, Version] = {}
         self._shared: dict[object, asyncio.Future[Any]] = {}
         self._in_flight: dict[bool, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(2 * executor.workers)
@@ -79,15 +107,23 @@ class Session:
         return [items[start : start + size] for start in range(0, len(items), size)]
 
     async def do(
-        self, name: str, job: Callable[[], Job], stage: str, units: int = 1, needs: Needs = ONE_CORE
+        self,
+        name: str,
+        job: Callable[[], Job],
+        stage: str,
+        units: int = 1,
+        needs: Needs = ONE_CORE,
+        version: Version | None = None,
     ) -> Any:
         """Runs a job in a worker. It is built only when its turn is near, since it may hold a whole split."""
         status = Status(self.store.run_folder / f"{next(self._numbers)}.status")
-        self._running[status.path.name] = stage, units
+        self._running[status.path.name] = _Running(name, stage, units)
         try:
             async with self._in_flight[needs.gpu]:
+                pickled, paths = _pickled(name, job())
+                inputs = self.keys.as_keyed([*paths, *(version.files if version else ())])
                 libraries = tuple(self.sources.versions.items())
-                parcel = Parcel(_pickled(name, job()), self.suite.plugins.sources, status.path, libraries)
+                parcel = Parcel(pickled, self.suite.plugins.sources, status.path, libraries, inputs, version)
                 outcome = await self.executor.run(parcel, needs)
         except WorkerLostError as error:
             advice = " The usual cause is too little memory." if "SIGKILL" in str(error) else ""
@@ -100,8 +136,61 @@ class Session:
             status.crash_log.unlink(missing_ok=True)
         if outcome.error is not None:
             raise JobError(name, outcome.error)
-        self.computed.append(name)
+        if stage != _VERIFYING:
+            self.computed.append(name)
         return outcome.value
+
+    async def verify(
+        self, name: str, version: Version, stored: Sample, job: Job, needs: Needs, tolerance: float = 0.0
+    ) -> None:
+        """Raises `OutdatedError` unless the job still gives what the store holds."""
+
+        def compute() -> Awaitable[Sample]:
+            self.stages.expect(_VERIFYING, 1)
+            return self.do(name, lambda: job, _VERIFYING, needs=needs, version=version)
+
+        match await spot_check(stored, compute, tolerance):
+            case "changed":
+                raise self.outdated(
+                    name, version, "it gives other results than the stored ones, which are out of date."
+                )
+            case "unrepeatable":
+                self.stages.say(f"{name}: it is not repeatable. Its stored results are used.")
+
+    def outdated(self, name: str, version: Version, why: str) -> OutdatedError:
+        if version.key not in self._outdated:
+            self.stages.say(f"{name}: {why}")
+        self._outdated[version.key] = version
+        return OutdatedError(name, why)
+
+    async def up_to_date(self, work: Callable[[], Awaitable[Value]]) -> Value:
+        """Plans and does the work again, with new versions, if any stored results turn out to be outdated."""
+        retired: set[Path] = set()
+
+        def retire() -> bool:
+            # A plugin's second time is a failure, since starting again might never end.
+            outdated = [each for each in self._outdated.values() if each.ledger not in retired]
+            self._outdated.clear()
+            for version in outdated:
+                self.versions.retire(version)
+                retired.add(version.ledger)
+            self._shared = {key: each for key, each in self._shared.items() if not _was_outdated(each)}
+            return bool(outdated)
+
+        while True:
+            try:
+                result = await work()
+            except OutdatedError:
+                if not retire():
+                    raise
+            else:
+                if not retire():
+                    return result
+
+    async def after(self, key: object) -> None:
+        """Waits for that work of `once`, if it has been started."""
+        if key in self._shared:
+            await self._shared[key]
 
     def once(self, key: object, work: Callable[[], Awaitable[Value]]) -> Awaitable[Value]:
         """Work that several arms may need is started by the first, and awaited by all."""
@@ -122,7 +211,7 @@ class Session:
             task = asyncio.ensure_future(work)
             try:
                 while not (await asyncio.wait([task], timeout=0.5))[0]:
-                    self.stages.show(self._partly_done())
+                    self._show_progress()
                 return task.result()
             finally:
                 self.stages.show({}, final=True)
@@ -132,23 +221,53 @@ class Session:
             try:
                 return future.result()
             except KeyboardInterrupt:
+                if begun := [each for each in list(self._running.values()) if each.progress]:
+                    self.stages.say(
+                        f"Interrupted {abbreviated_list(sorted(begun, key=lambda each: each.moved_at))}."
+                    )
                 with suppress(ValueError, RuntimeError):  # The loop has not begun, or has ended.
                     loop, task = handle
                     loop.call_soon_threadsafe(task.cancel)
                 raise
 
-    def _partly_done(self) -> dict[str, float]:
+    def _show_progress(self) -> None:
         done: dict[str, float] = defaultdict(float)
+        now, stalled = time.monotonic(), set()
         for file in self.store.run_folder.glob("*.status"):
-            if file.name in self._running:
-                stage, units = self._running[file.name]
-                done[stage] += units * Status(file).read()[0]
-        return done
+            if not (job := self._running.get(file.name)):
+                continue
+            if (progress := Status(file).read()) != job.progress:
+                job.progress, job.moved_at, job.named_after = progress, now, 0.0
+            done[job.stage] += job.units * progress[0]
+            if (quiet := now - job.moved_at) > max(QUIET_SECONDS, 2 * job.named_after):
+                self.stages.say(f"Waiting for {job}: no progress in {timedelta(seconds=round(quiet))}.")
+                job.named_after = quiet
+            if job.named_after:
+                stalled.add(job.stage)
+        self.stages.show(done, stalled)
 
 
-def _pickled(name: str, job: Job) -> bytes:
+def _was_outdated(work: asyncio.Future[Any]) -> bool:
+    return work.done() and (work.cancelled() or isinstance(work.exception(), OutdatedError))
+
+
+class _PathFinder(cloudpickle.Pickler):
+    def __init__(self, file: BytesIO) -> None:
+        super().__init__(file)
+        self.paths: list[Path] = []
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Path):
+            self.paths.append(value)
+        return super().reducer_override(value)
+
+
+def _pickled(name: str, job: Job) -> tuple[bytes, list[Path]]:
+    """With every path that it holds."""
     try:
-        return cloudpickle.dumps(job)
+        pickler = _PathFinder(content := BytesIO())
+        pickler.dump(job)
+        return content.getvalue(), pickler.paths
     except Exception as error:
         raise JobError(
             name, f"it holds something that cannot be sent to a worker: {explain(error)}"

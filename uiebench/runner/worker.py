@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -16,6 +16,9 @@ import cv2
 
 from uiebench.errors import explain, place_among
 from uiebench.plugins import local
+from uiebench.store.keys import Digests
+from uiebench.store.versions import Version
+from uiebench.store.witness import confirm_new_reads, witnessed
 
 
 class Status:
@@ -31,6 +34,7 @@ class Status:
             self.item, self._written = item, time.monotonic()
             with suppress(OSError):  # The job's own writes report a full disk.
                 self.path.write_text(f"{done:.4f} {item}", errors="replace")
+            confirm_new_reads()
 
     def read(self) -> tuple[float, str]:
         with suppress(OSError, ValueError):
@@ -66,6 +70,10 @@ class Parcel:
     status_file: Path
     libraries: tuple[tuple[str, str], ...] = ()
     """The name and version of each that has gone into a key."""
+    inputs: Digests = field(default_factory=dict)
+    """The job's files, as its keys took them."""
+    version: Version | None = None
+    """Of the plugin that it runs."""
 
     def __call__(self) -> Outcome:
         if not self.status_file.parent.is_dir():
@@ -86,7 +94,9 @@ class Parcel:
                 faulthandler.enable(log, all_threads=False)
                 try:
                     local.install(self.plugin_sources)
-                    return Outcome(pickle.loads(self.pickled_job)(status))
+                    with witnessed(self.inputs, self.version):
+                        status.update(0)
+                        return Outcome(pickle.loads(self.pickled_job)(status))
                 finally:
                     faulthandler.disable()
         except (Exception, SystemExit) as error:

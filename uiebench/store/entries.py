@@ -16,6 +16,7 @@ from uiebench.errors import InputError
 from uiebench.files import PARTIAL_PREFIX, write_atomically
 from uiebench.store.keys import Keys, file_digest
 from uiebench.store.ledger import Ledger
+from uiebench.store.witness import confirm_inputs
 
 Shelf: TypeAlias = Literal[
     "pixels", "arrays", "datasets", "checkpoints", "weights", "predictions", "counts", "ledgers"
@@ -33,6 +34,7 @@ _CLAIM = re.compile(r"^\w+/\w+$", re.MULTILINE)
 
 def mark_complete(folder: Path, **facts: Any) -> None:
     """Marks an entry as finished, with its files' digests so that later damage is noticed."""
+    confirm_inputs()
     files = (
         path for path in folder.rglob("*") if path.is_file() and path.name[0] != "." and path.name != _RECEIPT
     )

@@ -1,13 +1,15 @@
 """Keys: digests of everything that can change a result. A path stands for its content."""
 
 import os
-import pickle
 import stat
 import time
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
+import cloudpickle
+import numpy as np
 import orjson
 import xxhash
 from msgspec import DecodeError, msgpack
@@ -15,6 +17,10 @@ from pydantic import BaseModel
 
 from uiebench.files import walk, write_atomically
 from uiebench.results.output_folder import LEDGER
+
+Stamp: TypeAlias = tuple[int, ...]
+Digests: TypeAlias = dict[str, tuple[Stamp, str]]
+"""By path: a file's digest, which holds for as long as its stamp does."""
 
 # A file changed this recently could change again within one tick of its file system's clock.
 _SETTLED_NS = 2 * 10**9
@@ -28,56 +34,88 @@ def file_digest(path: Path | str) -> str:
     return digest.hexdigest()
 
 
-class Keys:
-    """Makes keys, and remembers file digests between runs for as long as a file is untouched."""
+def stamp_of(status: os.stat_result) -> Stamp:
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
-    def __init__(self, memory: Path) -> None:
-        self._memory = memory
-        self._digests: dict[str, tuple[tuple[int, ...], str]] = {}
-        self._learnt = False
+
+class Keys:
+    """Makes keys, and remembers file digests between runs for as long as a file is untouched.
+
+    In all of a run's keys, a file has the content that it had when it was first asked for.
+    """
+
+    def __init__(self, memory: Path | None = None) -> None:
+        self._memory, self._learnt = memory, False
+        self.digests: Digests = {}
+        self._keyed: dict[str, str] = {}
+        self._members: dict[str, list[Path]] = {}
         with suppress(OSError, DecodeError, UnicodeError):  # Absent or damaged: the files are read again.
-            self._digests = msgpack.decode(memory.read_bytes(), type=dict[str, tuple[tuple[int, ...], str]])
+            self.digests = msgpack.decode(memory.read_bytes(), type=Digests) if memory else {}
 
     def of(self, *parts: Any) -> str:
+        """Options go in as a dict, and are told apart more finely than JSON can."""
+        exact = [_exact(part) if isinstance(part, dict) else part for part in parts]
         options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
-        return xxhash.xxh3_128_hexdigest(orjson.dumps(parts, default=self._plain, option=options))
+        return xxhash.xxh3_128_hexdigest(orjson.dumps(exact, default=self._plain, option=options))
 
     def _plain(self, value: Any) -> Any:
         if isinstance(value, Path):
-            return self.content(value)
-        if isinstance(value, BaseModel):
-            return dict(value)
-        if isinstance(value, set | frozenset):
-            return sorted(value, key=repr)
+            if (name := str(value)) not in self._keyed:
+                self._keyed[name] = self.content(name)
+            return [self._keyed[name]]
         if isinstance(value, bytes):
             return xxhash.xxh3_128_hexdigest(value)
-        return value.tolist() if hasattr(value, "tolist") else pickle.dumps(value)
+        return value.tolist() if hasattr(value, "tolist") else _exact(value)
 
     def content(self, path: Path | str) -> str:
-        """The digest of a file, or of the files in a folder with their names."""
+        """The digest of a file as it is now, or of the files in a folder with their names."""
         name = os.fspath(path)
         try:
             status = os.stat(name)  # noqa: PTH116
             if stat.S_ISDIR(status.st_mode):
-                return self.of([(os.fsencode(file.relative_to(name)), file) for file in _files_under(name)])
+                files = self._members[name] = _files_under(name)
+                return self.of([(os.fsencode(file.relative_to(name)), file) for file in files])
             if not stat.S_ISREG(status.st_mode):
                 return "not a file"  # Reading a pipe or a device might never end.
-            stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
-            known = self._digests.get(name)
-            if known and known[0] == stamp:
+            known = self.digests.get(name)
+            if known and known[0] == stamp_of(status):
                 return known[1]
             digest = file_digest(name)
         except OSError as error:
             return f"unreadable: {error.strerror}"  # Whatever reads it reports it.
         if time.time_ns() - status.st_ctime_ns > _SETTLED_NS and name.isprintable():
-            self._digests[name], self._learnt = (stamp, digest), True
+            self.digests[name], self._learnt = (stamp_of(status), digest), True
         return digest
 
+    def as_keyed(self, paths: Iterable[Path]) -> Digests:
+        """What keys took the files among these paths, and in these folders, to hold."""
+        names = (str(file) for path in paths for file in self._members.get(str(path), [path]))
+        keyed = {name: self._keyed[name] for name in names if name in self._keyed}
+        known = {name: self.digests.get(name, ((), "")) for name in keyed}
+        return {name: known[name] if known[name][1] == each else ((), each) for name, each in keyed.items()}
+
     def save(self) -> None:
-        if self._learnt:
+        if self._learnt and self._memory:
             with suppress(OSError, OverflowError):  # Only time is lost.
-                write_atomically(self._memory, msgpack.encode(self._digests))
+                write_atomically(self._memory, msgpack.encode(self.digests))
             self._learnt = False
+
+
+def _exact(value: Any) -> Any:
+    """JSON has one word for None, NaN and infinity, and none for a set, a number as a key or a dtype."""
+    if isinstance(value, Path):
+        return value
+    if value is None or isinstance(value, str | bytes | int | float):
+        return ascii(value)
+    if isinstance(value, Mapping | BaseModel):
+        return {ascii(key): _exact(each) for key, each in dict(value).items()}
+    if isinstance(value, list | tuple):
+        return list(map(_exact, value))
+    if isinstance(value, set | frozenset):
+        return ["set", *map(_exact, sorted(value, key=repr))]
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return ["array", str(value.dtype), value.shape, value.tobytes()]
+    return ["object", cloudpickle.dumps(value)]
 
 
 def _files_under(folder: str) -> list[Path]:

@@ -12,7 +12,6 @@ from typing import Any
 
 from uiebench.errors import InputError, did_you_mean
 from uiebench.spec import Uses
-from uiebench_enhancers.external.scripts import Scripts
 
 _NEVER_REPLACED = sys.stdlib_module_names | {"__main__", "uiebench", "torch", "numpy", "cv2"}
 
@@ -116,21 +115,8 @@ def _located(option: str, code: str, root: Path) -> tuple[str, str]:
 
 
 def uses(options: Mapping[str, Any]) -> Uses:
-    root = options["checkout"]
-    scripts = Scripts(root)
-    scripts.add_module(_located("network", options["network"], root)[0])
+    """Not the whole checkout, which may hold results and data: what the network reads there is observed."""
+    _located("network", options["network"], options["checkout"])
     if ":" in options.get("loss", ""):
-        scripts.add_module(_located("loss", options["loss"], root)[0])
-    for text in _texts(options["arguments"]):
-        scripts.add_argument(text)
-    files = scripts.files()
-    decisive = {key: value for key, value in options.items() if key != "checkout"}
-    return Uses(decisive, files, frozenset(scripts.modules))
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts(each)
+        _located("loss", options["loss"], options["checkout"])
+    return Uses({key: value for key, value in options.items() if key != "checkout"})

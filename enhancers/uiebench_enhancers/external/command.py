@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Annotated, Any, Literal
@@ -18,7 +17,7 @@ from uiebench.options import Count, Part, Positive
 from uiebench.plugins.folder import Folder
 from uiebench.spec import Uses
 from uiebench_enhancers.external.program import PLACEHOLDER, Program, executable
-from uiebench_enhancers.external.scripts import Scripts, mentions_matlab
+from uiebench_enhancers.external.scripts import scripts_reached
 
 
 class CommandEnhancer:
@@ -31,7 +30,7 @@ class CommandEnhancer:
     directory
         Where it runs, and what relative paths in `run` start from.
     depends
-        Files and folders that it reads, beyond those that `run` and its scripts name.
+        Files and folders that it reads, beyond its arguments and its scripts.
     timeout
         Seconds for each image.
     logs
@@ -124,19 +123,18 @@ def metric_uses(options: Mapping[str, Any]) -> Uses:
 
 def _uses(options: Mapping[str, Any]) -> Uses:
     run, directory = options["run"], options["directory"]
-    scripts, program = Scripts(directory), executable(run[0], directory)
-    if program and "/" in run[0]:
-        scripts.add_argument(program)
-    for variable in ("PYTHONPATH", "MATLABPATH", "OCTAVE_PATH"):
-        scripts.add_search_path((options["env"] or {}).get(variable, "").split(os.pathsep))
-    for before, argument in pairwise(run):
-        scripts.add_argument(PLACEHOLDER.sub("\n", argument))
-        if before == "-m":
-            scripts.add_module(argument)
-    if mentions_matlab(line := "\n".join(run)):
-        scripts.add_matlab(PLACEHOLDER.sub("", line))
+    program = executable(run[0], directory)
+    texts = (text for each in run[1:] for text in (each, each.partition("=")[2]) if text)
+    paths = {Path(os.path.normpath(directory / os.path.expanduser(text))) for text in texts}  # noqa: PTH111
+    # "." and the like say where to work. Their content would be everything, results included.
+    named = {path for path in filter(os.path.exists, paths) if not directory.is_relative_to(path)}
+    variables = [(options["env"] or {}).get(name, "") for name in ("PYTHONPATH", "MATLABPATH", "OCTAVE_PATH")]
+    command, searched = PLACEHOLDER.sub("", "\n".join(run[1:])), os.pathsep.join(variables).split(os.pathsep)
+    scripts = scripts_reached(command, [*named, Path(program or "")], directory, searched)
+    # By their paths from the directory, so that a project can move and keep its results.
+    files = {os.path.relpath(path, directory): path for path in named | scripts}
     decisive = {key: value for key, value in options.items() if key not in {"directory", "timeout", "logs"}}
-    return Uses(decisive | {"program": program and Path(program)}, scripts.files())
+    return Uses(decisive | {"program": program and Path(program)}, files)
 
 
 def _program(run: list[str], directory: Path, env: dict[str, str] | None, logs: str) -> Program:

@@ -51,11 +51,11 @@ def test_an_octave_script_runs_once_for_a_folder_and_again_only_when_its_code_ch
     pictures = run().study.pictures
     for raw, made in zip(pictures["reef", "raw"], pictures["reef", "octave"], strict=True):
         assert np.array_equal(made.read(), raw.read() * [1, 1, 0])
-    assert logs().count("folder done") == 1
+    assert logs().count("folder done") == 2  # For the two images of spot checks, and for the rest.
 
     write("helpers/unrelated.m", "")
     assert run(timeout=77).computed == set()
-    assert logs().count("folder done") == 1
+    assert logs().count("folder done") == 3
 
     write("helpers/without_blue.m", HELPER.replace("= 0", "= 9"))
     assert (run().study.pictures["reef", "octave"][0].read()[..., 2] == 9).all()
@@ -164,12 +164,10 @@ def test_a_suite_with_no_placeholder_is_refused_before_any_work(project):
 
 
 PYTHON_PROJECT = {
-    "repo/test.py": "import models\nopen('table.csv')\nload(join(folder, 'net.pth'))\n",
+    "repo/test.py": "import models\n",
     "repo/models/__init__.py": "from . import unet\n",
     "repo/models/unet.py": "from util.blocks import conv\n",
     "repo/util/blocks.py": "",
-    "repo/table.csv": "",
-    "repo/saved/net.pth": "",
 }
 
 
@@ -184,18 +182,17 @@ PYTHON_PROJECT = {
             ["repo/setup.py", "more/near.py"],
         ),
         (["python", "-m", "tool.cli"], {}, {"tool/cli.py": "import extra", "extra.py": ""}, ["other.py"]),
-        (["python", "a.py"], {}, {"a.py": "sys.path.append('lib')", "lib/b.py": ""}, ["notes.txt"]),
+        (["python", "a.py"], {}, {"a.py": "sys.path.append('lib'); import b", "lib/b.py": ""}, ["notes.txt"]),
         (
             ["python", "--config=a.yml", "--models", "saved", "--root", "."],
             {"depends": ["locked"]},
-            {"a.yml": "weights: w/a.bin", "w/a.bin": "", "saved/b": "", "locked": ""},
+            {"a.yml": "", "saved/b": "", "locked": ""},
             ["w/c.bin", "notes.txt"],
         ),
         (
-            ["matlab", "-batch", "addpath('../far'); go"],
+            ["matlab", "-batch", "addpath(genpath('../far')); go"],
             {"directory": "work"},
-            {"work/go.m": "% not spare\nload model\nstep", "far/a/step.m": "more", "far/b/more.m": ""}
-            | {"work/model.mat": ""},
+            {"work/go.m": "% not spare\nstep", "far/a/step.m": "more", "far/b/more.m": ""},
             ["work/spare.m", "far/a/spare.m"],
         ),
         (
@@ -206,7 +203,9 @@ PYTHON_PROJECT = {
         ),
     ],
 )
-def test_the_key_follows_what_the_program_reads_and_nothing_else(write, key_of, run, options, used, unused):
+def test_the_key_holds_a_programs_arguments_and_scripts_and_no_others(
+    write, key_of, run, options, used, unused
+):
     texts = used | dict.fromkeys(unused, "")
     for name, text in texts.items():
         write(name, text)

@@ -150,20 +150,6 @@ def test_weights_cannot_be_forgotten(checkout, image):
         uiebench.enhance(image, "torch", checkout=checkout()["checkout"], network="models.net:Net")
 
 
-def test_the_key_holds_the_source_the_weights_and_named_files(checkout, write, key_of):
-    options = checkout() | {"arguments": {"tables": ["table.txt"]}}
-    for name, counts in {
-        "repo/table.txt": True,
-        "repo/utils/late.py": True,
-        "net.pth": True,
-        "repo/train.py": False,
-        "repo/results/1.png": False,
-    }.items():
-        before = key_of("torch", **options)
-        write(name, "# changed")
-        assert (key_of("torch", **options) != before) == counts, name
-
-
 @pytest.mark.slow
 def test_in_a_suite_an_edit_is_seen_and_a_plugins_own_utils_is_not_in_the_way(project, checkout, write):
     write("utils.py", "def same(image):\n    return image\n")
@@ -173,3 +159,13 @@ def test_in_a_suite_an_edit_is_seen_and_a_plugins_own_utils_is_not_in_the_way(pr
         assert not ran.study.failures
         assert (ran.study.pictures["reef", "torch"][0].read()[..., 2] == levels).all()
     assert ran.jobs("enhance") == {"reef/torch"}
+
+
+@pytest.mark.slow
+def test_a_checkouts_modules_count_only_if_the_network_imports_them(project, checkout, write):
+    keys = {"enhancers": [{"use": "torch", **checkout()}], "models": []}
+    project.run(**keys)
+    write("repo/train.py", "EPOCHS = 3"), write("repo/results/1.png", "")
+    assert project.run(**keys).computed == set()
+    write("repo/utils/late.py", "LEVELS, TOO_LITTLE_FOR_A_SPOT_CHECK = 0, 1")
+    assert project.run(**keys).jobs("enhance") == {"reef/torch"}

@@ -7,15 +7,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import xxhash
+
 from uiebench.errors import explain
 from uiebench.files import write_atomically
-from uiebench.images import Image, Size, encode, pixel_hash, read_image, resize
+from uiebench.images import Image, Size, encode, pixel_hash, read_image, resize, resize_mask
 from uiebench.plugins.calling import Enhancer, Metric
 from uiebench.plugins.configuring import ConfiguredPlugin
 from uiebench.plugins.folder import Folder
 from uiebench.quality.blank import is_blank
 from uiebench.runner.worker import Status, on_item
 from uiebench.store.ledger import append
+from uiebench.store.witness import confirm_inputs
 
 _SECONDS_BETWEEN_SAVES = 10
 _loaded: dict[Path, Any] = {}
@@ -26,6 +29,14 @@ class EnhancedImage(NamedTuple):
     file_size: int
     blank: bool
     milliseconds: float
+    file_checksum: int = 0
+    sketch: bytes = b""
+    """Of outside code's output, for its spot check."""
+
+
+def sketch_of(image: Image) -> bytes:
+    """A grid of its pixels, from which to tell how far two images differ."""
+    return resize_mask(image, (8, 8)).tobytes()
 
 
 class Item(NamedTuple):
@@ -59,12 +70,16 @@ class NewRows:
     metric_errors: dict[str, str] = field(default_factory=dict)
     seconds_each: float = 0.0
     """For an image, once the first has paid for loading."""
+    differs: str = ""
+    """The image that came out with other pixels than `known`, at which the job stopped."""
     _unsaved: dict[Path, dict[str, Any]] = field(default_factory=dict)
 
     def add(self, ledger: Path, row: str, value: Any) -> None:
         self.by_ledger.setdefault(ledger, {})[row] = self._unsaved.setdefault(ledger, {})[row] = value
 
     def save(self) -> None:
+        if self._unsaved:
+            confirm_inputs()
         while self._unsaved:
             append(*self._unsaved.popitem())
 
@@ -80,6 +95,10 @@ class EnhanceAndScore:
     """Where outputs go; None when the sources serve."""
     metrics: Mapping[Path, ConfiguredPlugin]
     """By ledger."""
+    known: Mapping[str, str] = field(default_factory=dict)
+    """By row: the pixel hash of each output that is being made again."""
+    sketched: bool = False
+    is_one_of_several: bool = False
 
     def __call__(self, status: Status) -> NewRows:
         rows, saved_at = NewRows(), time.monotonic()
@@ -87,12 +106,11 @@ class EnhanceAndScore:
         try:
             for item, image, milliseconds in self._outputs(status):
                 hash_ = pixel_hash(image)
+                if self.known.get(item.row, hash_) != hash_:
+                    rows.differs = item.name
+                    break
                 if self.ledger:
-                    rows.add(
-                        self.ledger,
-                        item.row,
-                        EnhancedImage(hash_, self._keep(image, hash_), is_blank(image), milliseconds),
-                    )
+                    rows.add(self.ledger, item.row, self._kept_image(image, hash_, milliseconds))
                 self._score(item, image, hash_, rows)
                 finished_at.append(time.monotonic())
                 if time.monotonic() - saved_at > _SECONDS_BETWEEN_SAVES:
@@ -120,19 +138,19 @@ class EnhanceAndScore:
             if enhancer:
                 outputs, seconds = _timed(enhancer, images)
                 # A first call compiles or loads kernels, which is not the method's cost.
-                if fresh and start == 0 and len(self.items) > step:
+                if fresh and start == 0 and (len(self.items) > step or self.is_one_of_several):
                     seconds = math.nan
                 images = outputs
             yield from (
                 (item, image, 1000 * seconds / len(items)) for item, image in zip(items, images, strict=True)
             )
 
-    def _keep(self, image: Image, hash_: str) -> int:
-        if self.pixel_folder is None:
-            return 0
-        content = encode(image)
-        write_atomically(self.pixel_folder / f"{hash_}.png", content)
-        return len(content)
+    def _kept_image(self, image: Image, hash_: str, milliseconds: float) -> EnhancedImage:
+        content = b""
+        if self.pixel_folder:
+            write_atomically(self.pixel_folder / f"{hash_}.png", content := encode(image))
+        checksum, sketch = xxhash.xxh3_64_intdigest(content), sketch_of(image) if self.sketched else b""
+        return EnhancedImage(hash_, len(content), is_blank(image), milliseconds, checksum, sketch)
 
     def _score(self, item: Item, image: Image, hash_: str, rows: NewRows) -> None:
         compared = any(each.spec.needs_reference for each in self.metrics.values())

@@ -8,6 +8,7 @@ from uiebench.data import Record
 from uiebench.datasets.audit.survey import Survey, survey
 from uiebench.runner.worker import Status
 from uiebench.store.ledger import append
+from uiebench.store.witness import confirm_inputs
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class SurveyImages:
         for key, record in self.records:
             status.update(len(rows) / len(self.records), record.name)
             rows[key] = survey(record, self.class_count)
+        confirm_inputs()
         # A problem's message names the file, which the key does not.
         append(self.ledger, {key: each for key, each in rows.items() if not each.problem})
         return rows

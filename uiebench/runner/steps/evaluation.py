@@ -9,21 +9,27 @@ from typing import NamedTuple
 
 from uiebench.data import Dataset
 from uiebench.errors import InputError
+from uiebench.evaluation import load_predictions
 from uiebench.options import Task
 from uiebench.plugins import registry
 from uiebench.plugins.configuring import ConfiguredPlugin, expand_path
 from uiebench.results.study import Trial
 from uiebench.runner.executors import Needs
 from uiebench.runner.jobs.evaluate import COUNTS, PREDICTIONS, PredictAndCount
+from uiebench.runner.jobs.spot_checks import PredictAgain, sample_of_predictions
 from uiebench.runner.session import Session, all_to_the_end
 from uiebench.runner.steps.arm_images import ArmImages
 from uiebench.runner.steps.features import ArmFeatures
 from uiebench.runner.steps.image_sets import AuditedDataset, Fold, ImageSet
 from uiebench.runner.steps.training import Fit
+from uiebench.store.entries import receipt
+from uiebench.store.versions import Version
 from uiebench.suite.reader import Suite
 from uiebench.suite.schema import ProtocolName
 
 FINETUNE_SHARE = 0.15
+_ROUNDING = 1e-3
+"""How far another processor may move predictions: a pixel in a thousand, or that much of a score."""
 
 
 @dataclass(frozen=True)
@@ -155,7 +161,8 @@ class Evaluation:
     @cached_property
     def predictions_key(self) -> str:
         keys, records = self.session.keys, self.images.of(self.images.data.records)
-        shared = [record.size for record in records], self.session.sources.of_module("uiebench.evaluation")
+        code = self.session.sources.of_module("uiebench.evaluation")
+        shared = [record.size for record in records], self._dataset.max_detections, code
         if self.parts:
             parts = [(part.fit.key, part.tested.key(part.images)) for part in self.parts]
             return keys.of(parts, self._order, shared)
@@ -191,7 +198,40 @@ class Evaluation:
         )
 
     async def done(self) -> None:
+        if self._version and self._can_verify():
+            await self.session.once(("verify", self._version.key), self._verify)
         await self.session.once(("test", self.key), self._test)
+
+    @property
+    def _version(self) -> Version | None:
+        return self.parts[0].fit.version if self.parts else None
+
+    @cached_property
+    def _witnesses(self) -> ImageSet:
+        """The first batch that was predicted."""
+        fit, _, images = self.parts[0]
+        return ImageSet(images.data, images.positions[: fit.entry.common.batch_size])
+
+    def _can_verify(self) -> bool:
+        """One of a model's evaluations stands for all. It must cost no training, and no enhancing."""
+        fit, arm, _ = self.parts[0]
+        at_hand = arm.arm.spec is registry.RAW_SPEC or all(map(arm.has_file, self._witnesses.of(arm.items)))
+        return at_hand and self.is_predicted() and bool(fit.receipt())
+
+    async def _verify(self) -> None:
+        (fit, arm, _), images, task = self.parts[0], self._witnesses, self.plan.task
+        assert fit.version
+        assert self._order
+        if not receipt(fit.weights.parent):
+            return  # Damaged, which is no change of the plugin's.
+        features, records = ArmFeatures(arm, fit.entry), images.records(task)
+        await features.make(images)
+        saved = load_predictions(self.trial.predictions)
+        stored = sample_of_predictions([saved[at] for at in self._order[: len(images)]], records)
+        job = PredictAgain(
+            fit.entry, task, self._dataset.classes, fit.weights, features.pictures(images), records
+        )
+        await self.session.verify(f"test {fit.entry.name}", fit.version, stored, job, fit.needs, _ROUNDING)
 
     async def _test(self) -> None:
         if self.is_finished():
@@ -200,7 +240,11 @@ class Evaluation:
         self.session.stages.expect("Testing", 1)
         await all_to_the_end(map(self._prepare, parts))
         await self.session.do(
-            self.plan.name, self._job, "Testing", needs=parts[0].fit.needs if parts else Needs()
+            self.plan.name,
+            self._job,
+            "Testing",
+            needs=parts[0].fit.needs if parts else Needs(),
+            version=self._version,
         )
 
     async def _prepare(self, part: Part) -> None:

@@ -17,6 +17,9 @@ from uiebench.runner.session import Session
 from uiebench.runner.steps.arm_images import ArmImages
 from uiebench.runner.steps.features import ArmFeatures
 from uiebench.runner.steps.image_sets import AuditedDataset, ImageSet
+from uiebench.runner.versioning import is_outside
+from uiebench.store.entries import receipt
+from uiebench.store.versions import Version
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +68,22 @@ class Fit:
         return self.images.label_key(self.task)
 
     @cached_property
-    def key(self) -> str:
-        sources, trainer = self.session.sources, self.entry.spec.trainer
-        code = (
-            sources.of_entry(_trainer_of(self.entry))
-            if trainer
-            else [sources.of_entry(self.entry), _further_inputs(self.entry), self.features[0].encoder_key]
+    def version(self) -> Version | None:
+        """None for what is built in, unless a config leads it to other code."""
+        entry = _trainer_of(self.entry) if self.entry.spec.trainer else self.entry
+        inputs = [] if self.entry.spec.trainer else _further_inputs(entry)
+        return (
+            self.session.versions.of(entry, *inputs, observed=True) if inputs or is_outside(entry) else None
         )
+
+    @cached_property
+    def key(self) -> str:
+        trainer = self.entry.spec.trainer
+        entry = _trainer_of(self.entry) if trainer else self.entry
+        code = [
+            self.version.key if self.version else self.session.sources.of_entry(entry),
+            None if trainer else self.features[0].encoder_key,
+        ]
         settings = None if trainer else self._settings | {"epochs": None, "steps": self.steps, "task": None}
         learnt_from = (
             (self._pixel_keys, self._label_key) if self.learns else self.data.for_task(self.task).classes
@@ -142,14 +154,17 @@ class Fit:
         return self.weights
 
     async def _train(self) -> None:
-        if self.receipt():
+        # Every byte is checked, as the weights are about to be used.
+        if receipt(self.weights.parent):
             return
+        if self.version:
+            await self.session.after(("verify", self.version.key))
         self.session.stages.expect("Training", 1)
         if self.start:
             await self.start.done()
         for features in self.features:
             await features.make(self.images)
-        await self.session.do(self.name, self.job, "Training", needs=self.needs)
+        await self.session.do(self.name, self.job, "Training", needs=self.needs, version=self.version)
 
     def with_weights(self) -> ConfiguredPlugin:
         """The enhancer as it is once trained."""

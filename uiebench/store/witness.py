@@ -1,0 +1,90 @@
+"""A job's guarantee that what it stores was made from what its key says."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from uiebench.errors import InputError
+from uiebench.plugins.scanning import Libraries
+from uiebench.store.keys import Digests, Keys, Stamp
+from uiebench.store.observer import Read, Seen, current_stamp, observing
+from uiebench.store.versions import Fact, Version
+
+_keys, _libraries = Keys(), Libraries()
+_witness: "_Witness | None" = None
+
+
+@contextmanager
+def witnessed(inputs: Digests, version: Version | None) -> Iterator[None]:
+    """Around a job. `inputs` are the files in its keys, and `version` is that of the plugin which it runs."""
+    global _witness
+    _keys.digests |= {name: known for name, known in inputs.items() if known[0]}
+    _witness = _Witness(inputs, version if version and version.observed else None)
+    try:
+        confirm_inputs()
+        with observing(_witness.seen, version.package if version else ""):
+            yield
+    finally:
+        _witness = None
+
+
+def confirm_inputs() -> None:
+    """Before a result is stored: records what was read for it, and raises if any of that has changed."""
+    if _witness:
+        with observing(None):
+            _witness.confirm()
+
+
+def confirm_new_reads() -> None:
+    """As a job goes on, so that a checkpoint too is known to depend on what was read before it."""
+    if _witness and _witness.seen is not None and len(_witness.seen) > _witness.recorded:
+        with observing(None):
+            _witness.record()
+
+
+class _Witness:
+    def __init__(self, inputs: Digests, version: Version | None) -> None:
+        self._inputs, self._version = inputs, version
+        self.seen = version and Seen(inputs, version.ledger.parents[1], version.surroundings.project)
+        self.recorded = 0
+
+    def confirm(self) -> None:
+        for name, (_, digest) in self._inputs.items():
+            if _keys.content(name) != digest:
+                raise _changed(name)
+        self.record()
+
+    def record(self) -> None:
+        if not (version := self._version) or self.seen is None:
+            return
+        surroundings, known, seen = version.surroundings, version.facts(), self.seen.copy()
+        stamps = {
+            surroundings.fact(version.key, *_as_it_turned_out(read, stamp)): stamp
+            for read, stamp in seen.items()
+        }
+        new = {Fact(version.key, "begun"), *stamps} - {fact._replace(digest="") for fact in known}
+        digest = partial(surroundings.digest, keys=_keys, providers=_libraries.providers)
+        kept = [fact for fact in new if fact.kind == "written" and current_stamp(surroundings.name_of(fact))]
+        for fact in surroundings.reads_among([*known, *new]):
+            name = surroundings.name_of(fact)
+            if fact in new:
+                kept.append(fact._replace(digest=digest(fact)))
+                is_unchanged = fact.kind != "file" or stamps[fact] in (None, current_stamp(name))
+            else:
+                is_unchanged = fact.kind != "file" or digest(fact) == fact.digest
+            if not is_unchanged:
+                raise _changed(name)
+        version.record(kept)
+        self.recorded = len(seen)
+
+
+def _as_it_turned_out(read: Read, stamp: Stamp | None) -> Read:
+    """A file that was looked for in vain, and is there now, is a cache that the plugin has filled."""
+    is_filled = read.kind == "file" and stamp == () and current_stamp(read.name)
+    return Read("written", read.name) if is_filled else read
+
+
+def _changed(name: str) -> InputError:
+    return InputError(
+        f"{name} changed during the run, so this result was not kept. Run again to use it as it is now."
+    )
