@@ -168,7 +168,8 @@ class Evaluation:
             return keys.of(parts, self._order, shared)
         named = [(record.name, record.coco_id) for record in records]
         classes = self._dataset.classes, self._dataset.category_ids
-        return keys.of(self.plan.predictions, self.plan.task, named, classes, shared)
+        meaning = {**self.plan.model.options, "path": self.plan.predictions}
+        return keys.of(meaning, self.plan.task, named, classes, shared)
 
     @cached_property
     def key(self) -> str:
