@@ -20,10 +20,10 @@ from uiebench.errors import abbreviated_list, explain
 from uiebench.plugins.configuring import ConfiguredPlugin
 from uiebench.runner.executors import Executor, Needs, WorkerLostError, open_executor
 from uiebench.runner.progress import Stages
-from uiebench.runner.versioning import Sample, Versions, spot_check
 from uiebench.runner.worker import Job, Parcel, Status, on_item
 from uiebench.store.code_keys import CodeKeys
 from uiebench.store.entries import Store
+from uiebench.store.versioning import Sample, Versions, spot_check
 from uiebench.store.versions import Version
 from uiebench.suite.reader import Suite
 from uiebench.training.processor import fastest_dtype

@@ -22,8 +22,8 @@ from uiebench.runner.jobs.enhance import EnhanceAndScore, EnhancedImage, Item, N
 from uiebench.runner.jobs.spot_checks import EnhanceAgain, ScoreAgain, sample_of_images
 from uiebench.runner.session import JobError, OutdatedError, Session, all_or_none, all_to_the_end
 from uiebench.runner.steps.image_sets import AuditedDataset, ImageSet
-from uiebench.runner.versioning import Sample, is_outside
 from uiebench.store.ledger import Ledger
+from uiebench.store.versioning import Sample, is_outside
 from uiebench.store.versions import Version
 
 _EXAMPLES_KEPT = 24

@@ -17,8 +17,8 @@ from uiebench.runner.session import Session
 from uiebench.runner.steps.arm_images import ArmImages
 from uiebench.runner.steps.features import ArmFeatures
 from uiebench.runner.steps.image_sets import AuditedDataset, ImageSet
-from uiebench.runner.versioning import is_outside
 from uiebench.store.entries import receipt
+from uiebench.store.versioning import is_outside
 from uiebench.store.versions import Version
 
 
