@@ -42,7 +42,7 @@ def test_unused_top_bits_need_a_bit_depth(check, write, tmp_path):
     write("plain.jpg")
     for name, peak in {"dark.tif": 900, "bright.png": 4000}.items():
         cv2.imwrite(str(tmp_path / name), np.full((30, 40, 3), peak, np.uint16))
-    with pytest.raises(InputError, match=r"bright\.png: .*`bit_depth: 12`"):
+    with pytest.raises(InputError, match=r"above 4000 .*`bit_depth: 12`"):
         check("images", root=tmp_path)
     for depth in (12, 16):
         assert [

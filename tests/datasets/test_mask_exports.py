@@ -110,6 +110,12 @@ def test_a_missing_suffix_is_suggested(check, with_masks):
         check(**entry | {"suffix": ""})
 
 
+def test_a_broken_class_list_is_named(write, with_masks):
+    write("labelmap.txt", LABELMAP + "crab:red::")
+    with pytest.raises(InputError, match=r"labelmap\.txt, line 5"):
+        with_masks(".png", NEAR[MASK])
+
+
 def test_too_many_classes(check, with_masks):
     with pytest.raises(InputError, match="must list 2 to 255 classes"):
         check(**with_masks(".png", MASK) | {"classes": [f"c{number}" for number in range(300)]})

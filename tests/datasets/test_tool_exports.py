@@ -107,6 +107,13 @@ def test_splits_go_by_many_names(check, write, yolo_split, tmp_path, train, val)
     assert (len(result.train), len(result.test), result.files("unused-split")) == (3, 2, ["Deep dives/0.jpg"])
 
 
+def test_a_split_whose_list_leads_nowhere_is_reported(check, write, yolo_split, tmp_path):
+    yolo_split("train", 2)
+    write("Validation.txt", "gone/0.png\n")
+    write("data.yaml", "Validation: Validation.txt\nnames: [fish]")
+    assert check(**recognise(tmp_path)).files("missing-split") == ["val: Validation.txt"]
+
+
 def test_repeated_rows_count_once(check, write, yolo_split, tmp_path):
     yolo_split("val", 1)
     write("labels/val/0.txt", ROW + "0 .50 .5 .2 .2\n1 0.5 0.5 0.2 0.2\n" + ROW)

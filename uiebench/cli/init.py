@@ -31,7 +31,7 @@ def command(
 
         entry = recognise(folder)
         name, dataset = printable(folder.resolve().name), load_entry(entry)
-        sizes = ", ".join(f"{len(records)} {split}" for split, records in dataset.splits.items())
+        sizes = ", ".join(f"{len(records)} in {split}" for split, records in dataset.splits.items())
         typer.echo(f"Read {name} as `{entry['use']}`: {sizes}.")
         if unused := [f"{where} ({count})" for where, count in unused_folders(folder, dataset).items()]:
             typer.echo(printable(f"- The suite does not use the pictures in: {abbreviated_list(unused)}."))

@@ -21,9 +21,9 @@ _SAMPLE = 500
 _LEAST_PIXELS = 25
 _CLASS_LISTS = {
     # Each tool's file, and the form of a line. With no `code`, classes count from 0.
-    "labelmap.txt": r"(?P<name>[^:]+):(?P<code>\d+,\d+,\d+):.*",  # CVAT
+    "labelmap.txt": r"(?P<name>[^:]+):\s*(?P<code>\d+\s*,\s*\d+\s*,\s*\d+)\s*(:.*)?",  # CVAT
     "label_colors.txt": r"(?P<code>\d+\s+\d+\s+\d+)\s+(?P<name>.+)",  # CVAT's CamVid
-    "_classes.csv": r"(?P<code>\d+)\s*,(?P<name>.+)",  # Roboflow
+    "_classes.csv": r'"?(?P<code>\d+)"?\s*[,;\t]\s*"?(?P<name>.+?)"?[,;]*',  # Roboflow
     "class_names.txt": r"(?P<name>.+)",  # LabelMe
 }
 
@@ -43,14 +43,23 @@ def _listed(root: Path, mask: Path) -> dict[str, Any]:
     """From the list nearest to the masks."""
     for folder in (each for each in mask.parents if each.is_relative_to(root)):
         for file, form in _CLASS_LISTS.items():
-            lines = read_lines(path) if (path := child(folder, file)) else []
-            if rows := [match.groupdict() for _, line in lines if (match := re.fullmatch(form, line))]:
-                codes = [
-                    [*map(int, re.findall(r"\d+", row.get("code", str(i))))] for i, row in enumerate(rows)
-                ]
-                names = (class_name(row["name"]) for row in rows)
-                return {name: code if code[1:] else code[0] for name, code in zip(names, codes, strict=True)}
+            if (path := child(folder, file)) and (classes := _read_list(path, form)):
+                return classes
     return {}
+
+
+def _read_list(path: Path, form: str) -> dict[str, Any]:
+    classes: dict[str, Any] = {}
+    for number, line in read_lines(path):
+        if match := re.fullmatch(form, line):
+            code = [*map(int, re.findall(r"\d+", match.groupdict().get("code", "")))] or [len(classes)]
+            name = class_name(match["name"])
+            if name in classes:
+                raise InputError(f"{path}, line {number}: the class '{name}' is listed twice.")
+            classes[name] = code if code[1:] else code[0]
+        elif classes:  # Before the first class there may be a header.
+            raise InputError(f"{path}, line {number}: expected a class, as in the lines above it.")
+    return classes
 
 
 def _by_value(paths: list[Path], named: dict[str, int]) -> dict[str, int]:
@@ -96,7 +105,7 @@ def _by_colour(paths: list[Path]) -> dict[str, list[int]]:
 
 def _flat(image: Image | Mask) -> NDArray[np.bool_]:
     change = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    return ~np.atleast_3d(change).any(axis=2)
+    return np.atleast_3d(change).max(axis=2) == 0
 
 
 def _is_noisy(path: Path, colours: int, flat_colours: int) -> bool:

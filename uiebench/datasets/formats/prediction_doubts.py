@@ -38,12 +38,12 @@ def refuse_shifted_classes(
     used = set(np.concatenate([each.labels for each in found]).tolist())
     labelled = {label for record in records if record.objects for label in record.objects.labels.tolist()}
     predicted, true = _matches(records, found).T
-    indices = range(len(classes))
+    indices, from_coco = range(len(classes)), records[0].coco_id is not None
     for shift in (1, -1):
         if not used or not {label + shift for label in used} <= set(indices):
             continue
         # Roboflow's COCO exports begin with a class that nothing has, and frameworks leave it out.
-        skips_placeholder = shift == 1 and 0 in used - labelled
+        skips_placeholder = shift == 1 and from_coco and classes[0][0] == 0 and 0 in used - labelled
         if skips_placeholder or _is_far_more(np.sum(predicted + shift == true), np.sum(predicted == true)):
             shifted = {classes[i][0]: classes[i + shift][1] for i in indices if i + shift in indices}
             raise InputError(

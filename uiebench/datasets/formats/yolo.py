@@ -10,6 +10,7 @@ from uiebench.data import Dataset, Record
 from uiebench.datasets.formats.yolo_config import Config, images_of, read_config
 from uiebench.datasets.reading.findings import Findings
 from uiebench.datasets.reading.folders import (
+    SPLIT_NAMES,
     NameIndex,
     base_of,
     check_distinct_stems,
@@ -79,7 +80,11 @@ def load(*, root: Path, test_on: Literal["test", "val"] | None = None, pooled: b
 
 
 def _listings(config: Config, test_on: str | None, pooled: bool, findings: Findings) -> dict[str, _Listing]:
-    found = {key: _listing(config, config.sources(key, findings)) for key in ("train", "val", "test")}
+    found = {}
+    for split in SPLIT_NAMES:
+        found[split] = _listing(config, sources := config.sources(split, findings))
+        if sources and not found[split].label_of:
+            findings.add("missing-split", "Found no image of {n} split{s}.", f"{split}: {sources[0].name}")
     labelled = [key for key, listing in found.items() if any(listing.label_of.values())]
     for key in ("train", test_on):
         if key and key not in labelled and (key == test_on or found[key].label_of):

@@ -113,7 +113,7 @@ class ColourMask(MaskFile):
             )
 
         if error.any():
-            self._refuse_indices(colours[error > 0])
+            self._refuse_indices(colours)
             far = error > NOISE**2
             if is_jpeg(self.path) or np.count_nonzero(error) > FEW_COLOURS:
                 if far.any():
@@ -123,8 +123,9 @@ class ColourMask(MaskFile):
         mask = painted(np.where(nearest < len(self.colours), nearest, IGNORE))
         return mask, ("mask-colours-snapped",) if error.any() else ()
 
-    def _refuse_indices(self, unknown: NDArray[np.int32]) -> None:
-        if unknown.max() < len(self.colours) and (unknown == unknown[:, :1]).all():
+    def _refuse_indices(self, found: NDArray[np.int32]) -> None:
+        small = found[found.max(axis=1) < IGNORE]  # White may be an index mask's ignored pixels.
+        if (found == found[:, :1]).all() and 0 < small.max(initial=0) < len(self.colours):
             raise InputError(
                 f"{self.path}: the mask holds class indices, not colours."
                 " Read it with `use: masks` and a plain list of `classes`."

@@ -20,7 +20,7 @@ _FORMATS = (
     ),
     (
         ".csv",
-        rb"(?m)^# 1: Detection or Track-id|^\d+,[^,\n]*,\d+,(\s*-?[\d.]+,){6}\s*[A-Za-z][^,\n]*,\s*[\d.]+",
+        rb"(?m)^# 1: Detection or Track-id|^\d+,[^,\n]*, ?\d+,( ?-?[\d.]+,){6} ?[^-\d,\n ][^,\n]*, ?[\d.]+",
         "VIAME's CSV",
         "Convert them to COCO, for which there is the package viame2coco.",
     ),

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -63,14 +64,12 @@ class Kind:
         return sorted(self.names.keys() & other.names.keys())
 
     def sample(self, stems: Iterable[str]) -> list[Image]:
-        """A few, spread evenly. None if one is damaged, which is for the audit to report."""
-        listed = list(stems)
-        try:
-            return [
-                read_image(self.root / self.names[stem]) for stem in listed[:: -(-len(listed) // _SAMPLE)]
-            ]
-        except InputError:
-            return []
+        """A few, spread evenly. A damaged one is for the audit to report."""
+        listed, images = list(stems), []
+        for stem in listed[:: -(-len(listed) // _SAMPLE)]:
+            with suppress(InputError):
+                images.append(read_image(self.root / self.names[stem]))
+        return images
 
 
 def kinds_among(root: Path, names: Iterable[str]) -> list[Kind]:
