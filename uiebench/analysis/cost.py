@@ -10,7 +10,12 @@ from uiebench.results.study import RAW
 _ARM = ["dataset", "enhancer"]
 _MEASURED = ["width", "height", "device", "milliseconds", "parameters", "multiply_adds"]
 _GAIN = ["model", "protocol", "metric", "delta", "ci_low", "ci_high", "verdict"]
-COLUMNS = (*_ARM, "milliseconds", "q_index_gain", *_GAIN)
+COLUMNS = (
+    *_ARM,
+    *("milliseconds", "frames_per_second", "width", "height", "device", "parameters", "multiply_adds"),
+    "q_index_gain",
+    *_GAIN,
+)
 
 
 def table(

@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
@@ -23,6 +24,22 @@ Settings: TypeAlias = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="An option, as in a suite. Repeatable.")
 ]
 Plugins: TypeAlias = Annotated[list[Path] | None, typer.Option("--plugin", help="A plugin file. Repeatable.")]
+BitDepth: TypeAlias = Annotated[
+    int | None,
+    typer.Option(min=8, max=16, help="The bits that the camera fills in 16-bit files, such as 12."),
+]
+WorkerCount: TypeAlias = Annotated[
+    int | None,
+    typer.Option("--workers", min=1, help="Processes. [default: one for each core, or one for a GPU]"),
+]
+Crf: TypeAlias = Annotated[
+    int, typer.Option(min=0, max=51, help="A video's compression. Lower keeps more detail, in a larger file.")
+]
+DEFAULT_CRF = 18
+Source: TypeAlias = Annotated[
+    Path, typer.Argument(metavar="IN", help="An image, a folder of images or a video.")
+]
+DatasetName: TypeAlias = Annotated[str | None, typer.Option(help="Which dataset, if the suite has several.")]
 
 
 def parse_settings(settings: list[str] | None) -> dict[str, Any]:
@@ -45,3 +62,8 @@ def plain_console() -> "Console":
     from rich.console import Console
 
     return Console(markup=False, emoji=False, highlight=False)
+
+
+def without_blas_threads() -> None:
+    """For a command that forks a worker for each core. NumPy reads this only when first imported."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

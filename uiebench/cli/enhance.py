@@ -1,78 +1,75 @@
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from uiebench.cli.arguments import Plugins, Settings, parse_settings
+from uiebench.cli.arguments import (
+    DEFAULT_CRF,
+    BitDepth,
+    Cache,
+    Crf,
+    Plugins,
+    Settings,
+    WorkerCount,
+    parse_settings,
+    without_blas_threads,
+)
 from uiebench.errors import InputError
 
 
 def command(
-    name: Annotated[str, typer.Argument(help="An enhancer; see `uiebench list enhancers`.")],
-    source: Annotated[Path, typer.Argument(metavar="IN", help="An image, or a folder of images.")],
-    target: Annotated[
-        Path, typer.Argument(metavar="OUT", help="An image, or a folder for PNGs of the same stems.")
+    arguments: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="NAME IN OUT",
+            help="An enhancer (see `uiebench list enhancers`); an image, a folder of images or a video; and "
+            "a file, or a folder for PNGs of the same stems.",
+        ),
     ],
     settings: Settings = None,
     plugins: Plugins = None,
+    suite: Annotated[Path | None, typer.Option(help="A suite, so that NAME can be one of its arms.")] = None,
+    selector: Annotated[
+        Path | None, typer.Option(help="A run's saved selector, which picks the enhancer. Leave NAME out.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace files that this command did not write.")
+    ] = False,
+    bit_depth: BitDepth = None,
+    crf: Crf = DEFAULT_CRF,
+    workers: WorkerCount = None,
+    cache: Cache = None,
 ) -> None:
-    """Enhance a file or a folder."""
-    from uiebench.cli.files import Attempts
-    from uiebench.files import write_atomically
-    from uiebench.images import encode, read_image
-    from uiebench.plugins import registry
-    from uiebench.plugins.calling import Enhancer
-    from uiebench.plugins.configuring import configure
-    from uiebench.plugins.local import specs_of
+    """Enhance an image, a folder or a video."""
+    if selector and (len(arguments) != 2 or settings):
+        raise InputError("With --selector give IN and OUT, but no NAME and no --set: the selector chooses.")
+    if not selector and len(arguments) != 3:
+        raise InputError("Give NAME, IN and OUT, as in: uiebench enhance clahe photos enhanced")
+    without_blas_threads()
+    from uiebench.analysis.selector import Selector
+    from uiebench.deploy.arms import Arms
+    from uiebench.deploy.enhancing import Enhancing
+    from uiebench.deploy.inputs import as_video
+    from uiebench.deploy.progress import Progress
+    from uiebench.deploy.workers import Workers
 
-    entry = configure(registry.find("enhancer", name, specs_of(plugins or [])), parse_settings(settings))
-    pairs, enhancer, attempts = _pairs(source, target), Enhancer(entry), Attempts([entry])
-
-    def enhance(batch: list[tuple[Path, Path]]) -> int:
-        for (_, path), image in zip(batch, enhancer([read_image(path) for path, _ in batch]), strict=True):
-            write_atomically(path, encode(image, path.suffix))
-        return len(batch)
-
-    batches = [
-        pairs[start : start + enhancer.batch_size] for start in range(0, len(pairs), enhancer.batch_size)
-    ]
-    written = sum(attempts.map(enhance, batches, lambda batch: str(batch[0][0])))
-    typer.echo(
-        f"Wrote {written} of {len(pairs)} to {target}"
-        if source.is_dir() or not written
-        else f"Wrote {pairs[0][1]}"
+    source, target = map(Path, arguments[-2:])
+    known, chooser = Arms(plugins or [], suite, cache), Selector.load(selector) if selector else None
+    arms = (
+        known.of_selector(chooser)
+        if chooser
+        else {arguments[0]: known.named(arguments[0], parse_settings(settings))}
     )
-    attempts.exit()
-
-
-def _pairs(source: Path, target: Path) -> list[tuple[Path, Path]]:
-    """Each input with its output, none of which is an input or another's output."""
-    from uiebench.cli.files import named_images
-    from uiebench.images import SUFFIXES
-
-    images = named_images(source)
-    if source.is_dir() or target.is_dir() or not target.suffix:
-        if target.is_file():
-            raise InputError(f"{target} is a file, but the output is a folder.")
-        if source.is_dir() and target.resolve() == source.resolve():
-            raise InputError(f"{target} is the input folder. Choose another, so that no original is lost.")
-        # Outputs of an earlier call may lie inside the input folder.
-        inside = source.is_dir() and target.resolve().is_relative_to(source.resolve())
-        inputs = {
-            name: path
-            for name, path in images.items()
-            if not (inside and path.resolve().is_relative_to(target.resolve()))
-        }
-        pairs = [(path, (target / name).with_suffix(".png")) for name, path in inputs.items()]
-    elif target.suffix.lower() in SUFFIXES:
-        pairs = [(source, target)]
+    pool, progress = Workers.suiting(arms.values(), known.plugins.sources, workers), Progress()
+    enhancing = Enhancing(arms, chooser, pool, progress, overwrite)
+    if video := as_video(source):
+        written, arm, frames = enhancing.video(video, target, crf)
+        typer.echo(f"Wrote {written}: {frames} frames, enhanced with {arm}")
     else:
-        raise InputError(f"{target}: cannot write '{target.suffix}' files. Use .png, which loses nothing.")
-    originals = {path.resolve() for path, _ in pairs}
-    writers: dict[Path, Path] = {}
-    for path, output in pairs:
-        if output.resolve() in originals:
-            raise InputError(f"{output} is an input. Choose another output, so that no original is lost.")
-        if writers.setdefault(output, path) != path:
-            raise InputError(f"{writers[output]} and {path} would both be written to {output}. Rename one.")
-    return pairs
+        pairs = enhancing.pairs(source, target)
+        used = enhancing.files(source, pairs, bit_depth)
+        said = f"{len(used)} of {len(pairs)} to {target}" if source.is_dir() or not used else pairs[0][1]
+        picks = ", ".join(f"{arm} for {count}" for arm, count in Counter(used).most_common())
+        typer.echo(f"Wrote {said}" + (f". The selector picked {picks}." if chooser and used else ""))
+    raise typer.Exit(progress.status)

@@ -1,93 +1,105 @@
 import csv
 import math
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from uiebench.cli.arguments import Plugins
+from uiebench.cli.arguments import BitDepth, Plugins, Source, WorkerCount, without_blas_threads
 from uiebench.errors import InputError
+
+if TYPE_CHECKING:
+    from uiebench.deploy.scoring import Row
+    from uiebench.deploy.video import Video
 
 
 def command(
-    source: Annotated[Path, typer.Argument(metavar="IN", help="An image, or a folder of images.")],
+    source: Source,
     metrics: Annotated[
         str, typer.Option(help="Names, with a variant if you like: uiqm:matlab.")
     ] = "uiqm,uciqe,ccf,entropy",
     table: Annotated[Path | None, typer.Option("--csv", help="Write the scores here too.")] = None,
     references: Annotated[
-        Path | None, typer.Option(help="Clean images of the same stems, for psnr and ssim.")
+        Path | None, typer.Option(help="Clean images of the same stems, or a clean video, for psnr and ssim.")
     ] = None,
+    raw: Annotated[Path | None, typer.Option(help="The video before it was enhanced, for flicker.")] = None,
     plugins: Plugins = None,
+    bit_depth: BitDepth = None,
+    workers: WorkerCount = None,
 ) -> None:
-    """Score a file or a folder with quality metrics."""
-    from uiebench.cli.files import Attempts, named_images
-    from uiebench.images import read_image
+    """Score an image, a folder or a video with quality metrics."""
+    without_blas_threads()
+    from uiebench.deploy.inputs import as_video
+    from uiebench.deploy.progress import Progress
+    from uiebench.deploy.scoring import Scoring
+    from uiebench.deploy.workers import Workers
     from uiebench.plugins import registry
-    from uiebench.plugins.calling import Metric
     from uiebench.plugins.configuring import configure
-    from uiebench.plugins.local import specs_of
+    from uiebench.plugins.local import required_plugins
 
-    local, entries = specs_of(plugins or []), []
+    local, entries = required_plugins(plugins or []), []
     for asked in dict.fromkeys(filter(None, map(str.strip, metrics.split(",")))):
         name, options = registry.split_variant(asked, {})
-        entries.append(configure(registry.find("metric", name, local), options, name=asked))
+        entries.append(configure(registry.find("metric", name, local.specs), options, name=asked))
     if not entries:
         raise InputError("--metrics names no metric. See `uiebench list metrics`.")
     if references is None and (compared := [entry.name for entry in entries if entry.spec.needs_reference]):
         raise InputError(f"{compared[0]} compares with a clean image. Give --references.")
     if table and table.exists() and table.suffix.lower() != ".csv":
         raise InputError(f"{table} exists and is not a .csv file.")
-    images, scorers, attempts = named_images(source), [Metric(entry) for entry in entries], Attempts(entries)
-    clean = (
-        {Path(name).with_suffix(""): path for name, path in named_images(references).items()}
-        if references
-        else {}
-    )
-
-    def score(name: str) -> tuple[str, list[float]]:
-        image, path = read_image(images[name]), clean.get(Path(name).with_suffix(""))
-        path = references if references and references.is_file() else path
-        reference = read_image(path) if path else None
-        return name, [scorer(image, reference) for scorer in scorers]
-
-    rows = list(attempts.map(score, list(images), lambda name: str(images[name])))
+    scoring = Scoring(entries, Workers.suiting(entries, local.sources, workers), progress := Progress())
+    if video := as_video(source):
+        others: dict[Path | None, Video | None] = {path: as_video(path) for path in (references, raw) if path}
+        if wrong := [path for path, other in others.items() if other is None]:
+            raise InputError(f"{wrong[0]} is not a video, so {source} cannot be compared with it.")
+        rows = scoring.video(video, others.get(references), others.get(raw))
+        about, added = ["frame", "seconds"], ["jump", "flicker"] if raw else ["jump"]
+    elif raw:
+        raise InputError(f"--raw is for a video's flicker, and {source} is not a video.")
+    else:
+        rows, about, added = scoring.files(source, references, bit_depth), ["image"], []
     if table:
-        _write_csv(table, [entry.name for entry in entries], rows)
-    _print([entry.full_name for entry in entries], rows, every_row=table is None)
-    attempts.exit()
+        _write_csv(table, [*about, *(entry.name for entry in entries), *added], rows)
+    _print(about[0], [entry.full_name for entry in entries], added, rows, every_row=not (table or video))
+    if video and not raw:
+        progress.note("For flicker, give the video as it was before enhancing as --raw.")
+    raise typer.Exit(progress.status)
 
 
-def _write_csv(path: Path, columns: list[str], rows: list[tuple[str, list[float]]]) -> None:
+def _write_csv(path: Path, columns: list[str], rows: Sequence["Row"]) -> None:
     from uiebench.files import atomic
     from uiebench.results.csv import as_text
 
     with atomic(path) as partial, partial.open("w", newline="", encoding="utf-8", errors="replace") as file:
         cells = (
-            [as_text(name), *("" if math.isnan(each) else each for each in values)] for name, values in rows
+            [*map(as_text, about), *("" if math.isnan(each) else each for each in values)]
+            for about, values in rows
         )
-        csv.writer(file, lineterminator="\n").writerows([["image", *map(as_text, columns)], *cells])
+        csv.writer(file, lineterminator="\n").writerows([list(map(as_text, columns)), *cells])
 
 
-def _print(columns: list[str], rows: list[tuple[str, list[float]]], *, every_row: bool) -> None:
+def _print(
+    unit: str, metrics: list[str], added: list[str], rows: Sequence["Row"], *, every_row: bool
+) -> None:
     defined = [
         [values[index] for _, values in rows if not math.isnan(values[index])]
-        for index in range(len(columns))
+        for index in range(len(metrics + added))
     ]
-    shown = rows if every_row or len(rows) == 1 else []
+    shown = [(str(about[0]), values) for about, values in rows] if every_row or len(rows) == 1 else []
     if len(rows) > 1:
-        shown = [
-            *shown,
-            (f"mean of {len(rows)}", [sum(each) / len(each) if each else math.nan for each in defined]),
-        ]
+        shown += [(f"mean of {len(rows)}", [sum(each) / len(each) if each else math.nan for each in defined])]
     lines = [
-        ["image", *columns],
+        [unit, *metrics, *added],
         *([name, *("-" if math.isnan(each) else f"{each:.4f}" for each in values)] for name, values in shown),
     ]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for name, *cells in lines:
-        typer.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))
-    for column, values in zip(columns, defined, strict=True):
+    typer.echo(
+        "\n".join(
+            "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in lines
+        )
+    )
+    for column, values in zip(metrics, defined, strict=False):
         if len(values) < len(rows):
             print(f"{column} is undefined for {len(rows) - len(values)} of {len(rows)}.", file=sys.stderr)

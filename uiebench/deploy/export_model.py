@@ -1,0 +1,88 @@
+"""`export model`: an arm's trained model, out of the store and into a folder of its own."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from uiebench.deploy.bundle import DESCRIPTION, Description, Packer
+from uiebench.deploy.from_study import chosen, final_fold, images_of, ready, with_raw
+from uiebench.deploy.new_folder import new_folder
+from uiebench.errors import InputError, did_you_mean
+from uiebench.plugins import registry
+from uiebench.plugins.configuring import ConfiguredPlugin
+from uiebench.runner.steps.arm_images import ArmImages
+from uiebench.runner.steps.evaluation import TrialPlan, fit_for, trial_plans
+from uiebench.suite.reader import load_suite
+
+
+def export_model(
+    suite: Path,
+    arm: str,
+    out: Path,
+    *,
+    model: str | None = None,
+    seed: int = 0,
+    protocol: str | None = None,
+    dataset: str | None = None,
+    cache: Path | None = None,
+) -> list[str]:
+    """Trains it first, unless the store has it. Returns what the user should know."""
+    loaded = load_suite(suite)
+    listed, network = chosen(loaded.enhancers, arm, "enhancer"), chosen(loaded.models, model, "model")
+    if network.spec is registry.PREDICTIONS:
+        raise InputError(f"'{network.name}' is predictions made elsewhere, so it has no weights to export.")
+
+    async def export(raw: ArmImages, packer: Packer) -> list[str]:
+        plan, fold = _plan(raw, network, listed, protocol, seed), final_fold(raw.data)
+        if listed.spec is registry.FOLDER and plan.protocol != "mixed":
+            raise InputError(f"'{arm}' is a folder of images made elsewhere, so it cannot enhance others.")
+        enhancer = await ready(raw, listed, fold, seed)
+        fit = fit_for(plan, fold, raw, raw if plan.protocol == "frozen" else await images_of(raw, enhancer))
+        await fit.done()
+        packer.copy(fit.weights.parent, (fit.receipt() or {})["files"], Path())
+        applied, labels = raw.arm if plan.protocol == "mixed" else enhancer, raw.data.for_task(plan.task)
+        # `auto` is for the machine that predicts to settle.
+        trained = replace(fit.entry, common=plan.model.common, options=plan.model.options)
+        origin = {"suite": loaded.name, "dataset": raw.data.name, "arm": arm, "model": network.name}
+        packer.describe(
+            Description(
+                task=plan.task,
+                classes=labels.classes,
+                category_ids=labels.category_ids,
+                max_side=raw.data.entry.common.max_side,
+                max_detections=labels.max_detections,
+                weights=fit.weights.name,
+                model=packer.listed(trained),
+                enhancer=packer.listed(applied),
+                plugins=packer.plugin_files([trained, applied]),
+                origin=origin | {"protocol": plan.protocol, "seed": seed, "training_images": len(fit.images)},
+            )
+        )
+        notes = [
+            f"It needs {path}, which was not copied. {DESCRIPTION} says where it is."
+            for path in packer.left_behind
+        ]
+        if fold.label and fit.learns:
+            notes += [f"It was trained on all {len(fit.images)} images, so none is left to test it on."]
+        if plan.protocol == "mixed":
+            notes += ["Under `mixed` the model is tested on raw images, so `predict` will not enhance them."]
+        if applied.options.get("env"):
+            notes += [f"{DESCRIPTION} holds the values of the enhancer's `env`."]
+        return notes
+
+    with new_folder(out) as folder:
+        entry = chosen(loaded.datasets, dataset, "dataset")
+        return with_raw(loaded, entry, cache, lambda raw: export(raw, Packer(folder)))
+
+
+def _plan(
+    raw: ArmImages, model: ConfiguredPlugin, arm: ConfiguredPlugin, protocol: str | None, seed: int
+) -> TrialPlan:
+    suite = replace(raw.session.suite, models=(model,))
+    plans: dict[str, TrialPlan] = {plan.protocol: plan for plan in trial_plans(suite, raw.data, arm, 1)}
+    if not plans:
+        raise InputError(f"The model '{model.name}' cannot use the labels of '{raw.data.name}'.")
+    if protocol and protocol not in plans:
+        raise InputError(
+            f"The suite does not test '{model.name}' under `{protocol}`. {did_you_mean(protocol, plans)}"
+        )
+    return replace(plans[protocol or next(iter(plans))], seed=seed)
