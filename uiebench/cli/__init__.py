@@ -13,10 +13,12 @@ from uiebench.cli import (
     compare,
     download,
     enhance,
+    export,
     grid,
     init,
     listing,
     plugin,
+    predict,
     references,
     report,
     run,
@@ -41,6 +43,7 @@ for name, module in {
     "list": listing,
     "enhance": enhance,
     "score": score,
+    "predict": predict,
     "report": report,
     "compare": compare,
     "grid": grid,
@@ -50,6 +53,7 @@ for name, module in {
     "schema": schema,
 }.items():
     app.command(name)(module.command)
+app.add_typer(export.app, name="export")
 app.add_typer(plugin.app, name="plugin")
 
 
