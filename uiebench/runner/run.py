@@ -107,9 +107,8 @@ async def _study(
         return study, described, study_key(session, study, [described, rerun.files], finished)
 
     study, described, key = describe()
-    has_gaps = any(None in pictures for pictures in study.pictures.values())
-    if has_gaps and not (out and is_published(out, key)):
-        await restore_examples(finished)
+    if not (out and is_published(out, key)):
+        await restore_examples(finished)  # Damaged pictures too, which only reading them shows.
         study, described, key = describe()
     session.executor.close()
     return study, described, key
