@@ -56,7 +56,9 @@ def draw_grid(
     )
     with open_session(narrowed, cache) as session:
         try:
-            titles, rows = session.wait_for(_rows(session, whole, images, zooms, metric))
+            titles, rows = session.wait_for(
+                session.up_to_date(lambda: _rows(session, whole, images, zooms, metric))
+            )
         except JobError as error:
             raise InputError(f"Cannot {error}") from None
     write_atomically(
