@@ -70,27 +70,33 @@ def test_the_key_follows_all_that_a_config_reaches(config, tmp_path):
     files = {"my_heads.py": "import my_layers", "my_layers.py": "WIDTH = 1", "start.pth": "", "other.py": ""}
     for name, text in files.items():
         path.with_name(name).write_text(text)
+    model = {"use": "mmseg", "config": f"configs/{path.name}", "device": "cpu", "pretrained": False}
     (tmp_path / "suite.yaml").write_text(
         "datasets: [{use: synthetic, train: 2, test: 2}]\nmetrics: [entropy]\nseeds: 1\n"
         "executor: {use: local, workers: 1}\n"
-        f"models: [{{use: mmseg, config: configs/{path.name}, device: cpu}}]"
+        f"models: [{model | {'steps': 1, 'batch_size': 2}}]"
     )
 
-    async def key(session):
+    async def key(session, train):
         [branch] = make_plan(session, await load_datasets(session)).branches
         await branch.raw.make()
-        return branch.evaluations[0].parts[0].fit.key
+        fit = branch.evaluations[0].parts[0].fit
+        if train:  # Its imports are seen as it runs.
+            await fit.done()
+        return fit.key
 
-    def key_after_changing(name):
-        with path.with_name(name).open("a") as file:
-            file.write("\nparam_scheduler = []\n")
+    def key_while_changed(name, train=False):
+        before = path.with_name(name).read_text()
+        path.with_name(name).write_text(before + "\nparam_scheduler = []\n")
         with open_session(load_suite(tmp_path / "suite.yaml"), None) as session:
-            return session.wait_for(key(session))
+            found = session.wait_for(key(session, train))
+        path.with_name(name).write_text(before)
+        return found
 
-    first = key_after_changing("other.py")
-    assert key_after_changing("other.py") == first
+    first = key_while_changed("other.py", train=True)
     reached = ["semantic.py", "my_heads.py", "my_layers.py", "start.pth", path.name]
-    assert len({first, *map(key_after_changing, reached)}) == 1 + len(reached)
+    assert first not in map(key_while_changed, reached)
+    assert key_while_changed("other.py") == first
 
 
 def test_a_custom_module_beside_the_config_is_used(trial, config):
