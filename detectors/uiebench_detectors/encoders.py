@@ -1,7 +1,7 @@
 """Encoders from timm: their names, their input statistics and their published weights."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import timm
@@ -52,6 +52,18 @@ def build_on(name: str, make: Callable[[bool], Network], pretrained: bool) -> Ne
         raise InputError(
             f"Cannot get the pretrained weights of '{name}' ({cause}). {WITHOUT_PRETRAINED}"
         ) from error
+
+
+def prefetch(options: Mapping[str, Any]) -> None:
+    """For `uiebench download`."""
+    if options["pretrained"] and options["weights"] is None:
+        name = timm_name(options["encoder"])
+        build_on(name, lambda pretrained: timm.create_model(name, pretrained), pretrained=True)
+
+
+def prefetch_frozen(options: Mapping[str, Any]) -> None:
+    """Trained weights do not hold a frozen encoder."""
+    prefetch({**options, "weights": None})
 
 
 def feature_maps(encoder: str, strides: Sequence[int], pretrained: bool) -> Any:

@@ -22,6 +22,11 @@ class Target(NamedTuple):
     labels: NDArray[np.int64]
     masks: NDArray[np.uint8] | None
 
+    def mirrored(self, width: int) -> "Target":
+        boxes = self.boxes.copy()
+        boxes[:, [0, 2]] = width - boxes[:, [2, 0]]
+        return Target(boxes, self.labels, None if self.masks is None else self.masks[:, :, ::-1].copy())
+
 
 class Targets:
     """A split's objects, clipped to the frame, without crowds."""
@@ -38,10 +43,8 @@ class Targets:
         boxes = (objects.boxes * corner / np.tile(record.size, 2)).clip(0, corner).astype(np.float32)
         kept = ~objects.crowd & (boxes[:, 2:] - boxes[:, :2] >= SMALLEST_SIDE).all(axis=1)
         masks = self._masks(draw.image)[kept] if self.with_masks else None
-        if draw.mirrored:
-            boxes[:, [0, 2]] = self.size[0] - boxes[:, [2, 0]]
-            masks = None if masks is None else masks[:, :, ::-1].copy()
-        return Target(boxes[kept], objects.labels[kept].astype(np.int64), masks)
+        target = Target(boxes[kept], objects.labels[kept].astype(np.int64), masks)
+        return target.mirrored(self.size[0]) if draw.mirrored else target
 
     def _masks(self, image: int) -> NDArray[np.uint8]:
         """Drawn at full size once, and kept as run lengths at the input size."""

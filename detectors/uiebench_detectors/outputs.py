@@ -1,25 +1,32 @@
 """A network's outputs as predictions at the size of the original image."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from pycocotools import mask as coco
-from torch import Tensor
 
 from uiebench.data import Detections, Rle
 from uiebench.images import Mask, Size
+
+if TYPE_CHECKING:  # An ONNX file is evaluated without torch.
+    from torch import Tensor
 
 MOST_DETECTIONS = 100
 """For each image, as is the custom with COCO's AP."""
 
 
-def best_classes(logits: Tensor, size: Size) -> Mask:
+def best_classes(logits: Tensor | NDArray[np.float32], size: Size) -> Mask:
     """The argmax of C x height x width scores after bilinear resizing.
 
     One class at a time is several times faster than resizing them all, and needs no more memory for
     more classes.
     """
-    planes = (cv2.resize(plane, size) for plane in logits.float().contiguous().cpu().numpy())
+    scores = logits if isinstance(logits, np.ndarray) else logits.float().contiguous().cpu().numpy()
+    planes = (cv2.resize(plane, size) for plane in scores)
     best, winners = next(planes), np.zeros(size[::-1], np.uint8)
     for index, plane in enumerate(planes, 1):
         # Indices only rise, so the latest class to take the lead is the largest.
@@ -41,14 +48,20 @@ def detections(
     return Detections(scaled, labels.cpu().long().numpy(), scores.cpu().double().numpy(), rles)
 
 
-def pasted(grid: NDArray[np.float32], box: NDArray[np.float64], size: Size) -> Rle:
-    """The pixels of `box` whose centres have a probability over a half, touching no others."""
+def pasted(
+    grid: NDArray[np.float32], box: NDArray[np.float64], size: Size, extent: NDArray[np.float64] | None = None
+) -> Rle:
+    """The pixels of `box` whose centres have a probability over a half, touching no others.
+
+    The grid covers the rectangle `extent`, which by default is the box.
+    """
+    extent = box if extent is None else extent
     width, height = size
     left, top, right, bottom = np.ceil(box - 0.5).astype(int)
     edges = np.empty(0, np.int64)
     if right > left and bottom > top:
-        steps = np.divide(grid.shape[::-1], box[2:] - box[:2])
-        origin = (np.add((left, top), 0.5) - box[:2]) * steps - 0.5
+        steps = np.divide(grid.shape[::-1], extent[2:] - extent[:2])
+        origin = (np.add((left, top), 0.5) - extent[:2]) * steps - 0.5
         inside = cv2.warpAffine(
             grid,
             np.column_stack([np.diag(steps), origin]),

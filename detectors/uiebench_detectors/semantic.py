@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import segmentation_models_pytorch as smp
@@ -18,7 +19,7 @@ from uiebench.training.batch_order import Draw
 from uiebench_detectors.encoders import build_on, input_statistics, timm_name
 from uiebench_detectors.outputs import best_classes
 from uiebench_detectors.training import TorchModel, gather, padded
-from uiebench_detectors.weights import Weights
+from uiebench_detectors.weights import Weights, read_weights
 
 _POOLS_TO_ONE_PIXEL = {"deeplabv3", "deeplabv3plus"}
 
@@ -37,24 +38,29 @@ class Segmenter(TorchModel):
         architecture: str,
         encoder: str = "resnet18",
         decoder_channels: Count = 256,
+        mean: tuple[float, float, float] | None = None,
+        std: tuple[Positive, Positive, Positive] | None = None,
         learning_rate: Positive = 1e-3,
         weight_decay: NonNegative = 0.01,
     ) -> None:
         super().__init__(task, classes, training, learning_rate, weight_decay)
-        self.architecture, self.encoder, self.width = architecture, timm_name(encoder), decoder_channels
-        self.statistics = input_statistics(self.encoder)
+        self.architecture, self.width, self.mean, self.std = architecture, decoder_channels, mean, std
+        may_be_smps = training.weights is not None and encoder in smp.encoders.encoders
+        self.encoder = encoder if may_be_smps else timm_name(encoder)
         if architecture == "fpn" and decoder_channels % 64:
             raise InputError("fpn: `decoder_channels` must be a multiple of 64, for its group normalisation.")
         if architecture in _POOLS_TO_ONE_PIXEL and training.batch_size == 1 and training.steps != 0:
             raise InputError(f"{architecture} normalises over the batch, so `batch_size` must be at least 2.")
 
     def build(self, pretrained: bool) -> nn.Module:
+        mean, deviation = self.settings.get("statistics") or input_statistics(self.encoder)
+        self.statistics = self.settings["statistics"] = tuple(self.mean or mean), tuple(self.std or deviation)
         return build_on(self.encoder, self._network, pretrained)
 
     def _network(self, pretrained: bool) -> nn.Module:
         network = smp.create_model(
             self.architecture,
-            encoder_name=f"tu-{self.encoder}",
+            encoder_name=self.settings.get("smp_encoder", f"tu-{self.encoder}"),
             encoder_weights=pretrained or None,
             classes=len(self.classes),
             **_decoder_options(self.architecture, self.width),
@@ -65,14 +71,21 @@ class Segmenter(TorchModel):
             network.decoder.merge = _Sum()
         return network
 
-    def adapted(self, weights: Weights) -> Weights:
-        """smp's own ResNet encoders hold the same tensors as timm's, one level higher."""
-        if any(name.startswith("encoder.model.") for name in weights.tensors):
+    def read(self, path: Path) -> Weights:
+        """smp has encoders of its own beside timm's. Even its ResNets differ, once they are dilated."""
+        weights = read_weights(path)
+        on_timm = any(name.startswith("encoder.model.") for name in weights.tensors)
+        untagged = self.encoder.partition(".")[0]
+        if on_timm or untagged not in smp.encoders.encoders:
             return weights
-        renamed = {
-            name.replace("encoder.", "encoder.model.", 1): each for name, each in weights.tensors.items()
-        }
-        return replace(weights, tensors=renamed)
+        return replace(weights, settings={**weights.settings, "smp_encoder": untagged})
+
+    def remarks(self, path: Path) -> list[str]:
+        (width, height), (mean, deviation) = self.training.size, self.statistics
+        return [
+            f"{path.name} does not say what it was fed, so it got RGB at `size` {width}x{height}, "
+            f"with `mean` {list(mean)} and `std` {list(deviation)}."
+        ]
 
     def targets(self, train: TrainSplit) -> Callable[[Sequence[Draw], torch.device], Tensor]:
         masks = train.masks(self.training.size)

@@ -5,13 +5,16 @@ from typing import Any
 from uiebench.options import Task
 from uiebench.spec import Spec
 
-CONFIGS_OWN_SIZE = (1, 1)
-"""The default `size` of `mmdet` and `mmseg`, with which a config's pipeline sizes the images."""
+OWN_SIZE = (1, 1)
+"""The `size` that leaves it to a model's config or checkpoint."""
+_ENCODER = "uiebench_detectors.encoders:prefetch"
 
 
 def _smp(name: str, summary: str, **defaults: Any) -> Spec:
     code = "uiebench_detectors.semantic:Segmenter"
-    return Spec("model", name, code, summary, {"architecture": name}, defaults, tasks=("semantic",))
+    return Spec(
+        "model", name, code, summary, {"architecture": name}, defaults, tasks=("semantic",), prefetch=_ENCODER
+    )
 
 
 def _openmmlab(
@@ -20,6 +23,7 @@ def _openmmlab(
     summary: str,
     *tasks: Task,
     fixed: dict[str, Any] | None = None,
+    prefetch: str | None = _ENCODER,
     **defaults: Any,
 ) -> Spec:
     return Spec(
@@ -32,6 +36,7 @@ def _openmmlab(
         extra="openmmlab",
         requires=("mmengine", "mmcv", "mmseg" if "semantic" in tasks else "mmdet"),
         tasks=tasks,
+        prefetch=prefetch,
     )
 
 
@@ -50,6 +55,7 @@ SPECS = [
         defaults={"size": 224, "steps": 400, "batch_size": 128},
         tasks=("semantic", "detection"),
         encoder="uiebench_detectors.probe.encoder:Encoder",
+        prefetch="uiebench_detectors.encoders:prefetch_frozen",
         task_defaults={
             "detection": {
                 "size": (448, 336),
@@ -79,6 +85,7 @@ SPECS = [
         "faster-rcnn",
         "uiebench_detectors.torchvision_models.rcnn:Rcnn",
         "Faster R-CNN with a feature pyramid (Ren et al., 2015), from torchvision.",
+        prefetch=_ENCODER,
         defaults={"size": 512},
         tasks=("detection",),
     ),
@@ -87,6 +94,7 @@ SPECS = [
         "mask-rcnn",
         "uiebench_detectors.torchvision_models.rcnn:Rcnn",
         "Mask R-CNN (He et al., 2017), from torchvision.",
+        prefetch=_ENCODER,
         defaults={"size": 512},
         tasks=("instance",),
     ),
@@ -95,8 +103,30 @@ SPECS = [
         "ssd",
         "uiebench_detectors.torchvision_models.ssd:Ssd",
         "Single-shot detector (Liu et al., 2016), from torchvision.",
+        prefetch=_ENCODER,
         defaults={"size": 320},
         tasks=("detection",),
+    ),
+    Spec(
+        "model",
+        "ultralytics",
+        "uiebench_detectors.yolo.model:Yolo",
+        "An Ultralytics YOLO, by name or from your weights. `size: 1` keeps its own size.",
+        defaults={"size": OWN_SIZE},
+        prefetch="uiebench_detectors.yolo.networks:prefetch",
+        extra="ultralytics",
+        requires=("ultralytics",),
+        tasks=("instance", "detection"),
+    ),
+    Spec(
+        "model",
+        "onnx",
+        "uiebench_detectors.onnx_file:OnnxModel",
+        "Evaluates an ONNX file: a YOLO that Ultralytics exported, or a segmenter.",
+        defaults={"size": OWN_SIZE, "steps": 0, "device": "cpu"},
+        extra="onnx",
+        requires=("onnx", "onnxruntime"),
+        tasks=("instance", "detection", "semantic"),
     ),
     Spec(
         "model",
@@ -114,14 +144,16 @@ SPECS = [
         "Any MMDetection config, by name or path. `size: 1` keeps its own sizes.",
         "instance",
         "detection",
-        size=CONFIGS_OWN_SIZE,
+        prefetch="uiebench_detectors.openmmlab.configured:prefetch_mmdet",
+        size=OWN_SIZE,
     ),
     _openmmlab(
         "mmseg",
         "configured:Configured",
         "Any MMSegmentation config, by name or path. `size: 1` keeps its own sizes.",
         "semantic",
-        size=CONFIGS_OWN_SIZE,
+        prefetch="uiebench_detectors.openmmlab.configured:prefetch_mmseg",
+        size=OWN_SIZE,
     ),
     _rcnn("mmdet-faster-rcnn", "Faster R-CNN with a feature pyramid, from MMDetection.", "detection"),
     _rcnn("mmdet-mask-rcnn", "Mask R-CNN, from MMDetection.", "instance"),
@@ -142,7 +174,12 @@ SPECS = [
         size=512,
     ),
     _openmmlab(
-        "mmseg-unet", "segmentation_presets:Unet", "U-Net, from MMSegmentation.", "semantic", pretrained=False
+        "mmseg-unet",
+        "segmentation_presets:Unet",
+        "U-Net, from MMSegmentation.",
+        "semantic",
+        prefetch=None,
+        pretrained=False,
     ),
     _openmmlab(
         "mmseg-deeplabv3", "segmentation_presets:DeepLab", "DeepLabV3, from MMSegmentation.", "semantic"

@@ -1,8 +1,7 @@
 """The one training loop, and the base of the models that use it."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,20 +14,20 @@ from uiebench.images import Size, resize
 from uiebench.options import Task, Training
 from uiebench.plugins import Run, TrainSplit
 from uiebench.training.batch_order import Draw, draws
-from uiebench.training.torch_support import Checkpoint, reproducible, resolve_device, seed_torch
+from uiebench.training.torch_support import Checkpoint, resolve_device, seed_torch
 from uiebench_detectors.encoders import Statistics
-from uiebench_detectors.placement import place, reusing_memory
+from uiebench_detectors.network_model import NetworkModel
+from uiebench_detectors.placement import place
 from uiebench_detectors.schedule import rate_factor
-from uiebench_detectors.weights import Weights, load_weights, read_weights, write_weights
 
 
-class TorchModel(ABC):
+class TorchModel(NetworkModel):
     """A model that says what its network, targets, loss and predictions are, and leaves the rest here."""
 
-    class_layers: tuple[str, ...]
-    """Parts of the names of the layers whose shape depends on the classes."""
     statistics: Statistics
     max_gradient_norm: float | None = None
+    predicts_singly = False
+    """Whether pictures go through one at a time, because each has an input size of its own."""
 
     def __init__(
         self,
@@ -38,12 +37,8 @@ class TorchModel(ABC):
         learning_rate: float,
         weight_decay: float,
     ) -> None:
-        self.task, self.classes, self.training = task, tuple(classes), training
+        super().__init__(task, classes, training)
         self.learning_rate, self.weight_decay = learning_rate, weight_decay
-        self.notes: list[str] = []
-
-    @abstractmethod
-    def build(self, pretrained: bool) -> nn.Module: ...
 
     @abstractmethod
     def targets(self, train: TrainSplit) -> Callable[[Sequence[Draw], torch.device], Any]:
@@ -53,52 +48,33 @@ class TorchModel(ABC):
     def loss(self, network: nn.Module, images: Tensor, targets: Any) -> Tensor: ...
 
     @abstractmethod
-    def infer(self, network: nn.Module, images: Tensor, sizes: Sequence[Size]) -> Iterable[Prediction]:
+    def infer(self, network: nn.Module, images: Any, sizes: Sequence[Size]) -> Iterable[Prediction]:
         """A prediction for each image, at the size of its original."""
-
-    def adapted(self, weights: Weights) -> Weights:
-        """A checkpoint with its tensors named as this network names them."""
-        return weights
 
     def training_inputs(self, train: TrainSplit) -> Callable[[Sequence[Draw], torch.device], Any]:
         """A function that gives what the network is fed for a batch."""
         pixels = train.pixels(self.training.size)
-        return lambda batch, device: self._normalised(gather(pixels, batch), device)
+        return lambda batch, device: self.normalised(gather(pixels, batch), device)
 
     def seen(self, pictures: Sequence[Picture], device: torch.device) -> Any:
         """What the network is fed for these pictures."""
-        return self._normalised(
+        return self.normalised(
             np.stack([resize(each.read(), self.training.size) for each in pictures]), device
         )
 
-    def fit(self, train: TrainSplit, run: Run) -> None:
-        with reproducible(self.training.threads), reusing_memory():
-            start = run.start or self.training.weights
-            seed_torch(run.seed)
-            network = self.build(self.training.pretrained and start is None)
-            if start is not None:
-                renewable = self.class_layers if run.steps else ()
-                self.notes += load_weights(
-                    network, self.adapted(read_weights(start)), self.classes, renewable
-                )
-            if run.steps:
-                self._optimise(network, train, run)
-            write_weights(run.weights, network, self.classes)
-
-    def predict(self, weights: Path, pictures: Sequence[Picture]) -> Iterator[Prediction]:
-        device, batch_size = resolve_device(self.training.device), self.training.batch_size
-        network = self.build(pretrained=False)
-        load_weights(network, read_weights(weights), self.classes)
+    def predictions(self, network: nn.Module, pictures: Sequence[Picture]) -> Iterator[Prediction]:
+        device = resolve_device(self.training.device)
+        batch_size = 1 if self.predicts_singly else self.training.batch_size
         place(network, device).eval()
         for first in range(0, len(pictures), batch_size):
             batch = pictures[first : first + batch_size]
             # Left before yielding, so that the caller does not run under these settings.
-            with reproducible(self.training.threads), torch.inference_mode():
+            with self.environment(), torch.inference_mode():
                 images = self.seen(batch, device)
                 predictions = list(self.infer(network, images, [picture.size for picture in batch]))
             yield from predictions
 
-    def _optimise(self, network: nn.Module, train: TrainSplit, run: Run) -> None:
+    def optimise(self, network: nn.Module, train: TrainSplit, run: Run) -> None:
         device = resolve_device(self.training.device)
         mixed = device.type == "cuda"
         inputs, targets = self.training_inputs(train), self.targets(train)
@@ -135,7 +111,7 @@ class TorchModel(ABC):
         ]
         return torch.optim.AdamW(groups, fused=True)
 
-    def _normalised(self, pixels: NDArray[np.uint8], device: torch.device) -> Tensor:
+    def normalised(self, pixels: NDArray[np.uint8], device: torch.device) -> Tensor:
         """N x 3 x height x width, and channels-last in memory as the pixels were."""
         mean, deviation = torch.tensor(self.statistics, device=device) * 255
         return ((torch.from_numpy(pixels).to(device) - mean) / deviation).permute(0, 3, 1, 2)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,9 @@ from torch import Tensor, nn
 
 from uiebench.errors import InputError, abbreviated_list
 from uiebench.files import write_atomically
-from uiebench.training.weight_files import NUMBERS, read_tensors
+from uiebench.training.weight_files import Saved, read_tensors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _METADATA_KEY = "uiebench"
 _WRAPPERS = ("ema_net", "net", "state_dict", "model_state_dict", "model")
 """Where training frameworks keep the network in a checkpoint, best first."""
@@ -24,23 +24,43 @@ class Weights:
     path: Path
     tensors: Mapping[str, Tensor]
     classes: tuple[str, ...] | None = None
-    """Known only for weights that uiebench wrote."""
+    """If the file names them."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """What else it takes to run them as they were trained, such as the input's size. Plain values."""
+    foreign: bool = False
+    """Whether they were last trained outside uiebench."""
 
 
-def write_weights(path: Path, network: nn.Module, classes: Sequence[str]) -> None:
+def write_weights(
+    path: Path,
+    network: nn.Module,
+    classes: Sequence[str],
+    settings: Mapping[str, Any] | None = None,
+    *,
+    foreign: bool = False,
+) -> None:
     # Copies, because safetensors refuses tensors that are channels-last or share memory.
     tensors = {
         name: tensor.to("cpu", copy=True).contiguous() for name, tensor in network.state_dict().items()
     }
     if broken := [name for name, tensor in tensors.items() if not tensor.isfinite().all()]:
         raise FloatingPointError(f"Training diverged: {abbreviated_list(broken, 2)} stopped being finite.")
-    about = json.dumps({"format_version": FORMAT_VERSION, "classes": classes})
-    write_atomically(path, save(tensors, {_METADATA_KEY: about}))
+    about = {
+        "format_version": FORMAT_VERSION,
+        "classes": classes,
+        "settings": settings or {},
+        "foreign": foreign,
+    }
+    write_atomically(path, save(tensors, {_METADATA_KEY: json.dumps(about)}))
 
 
-def read_weights(path: Path, beside: Sequence[Any] = NUMBERS) -> Weights:
+def read_weights(path: Path) -> Weights:
+    return weights_in(path, read_tensors(path))
+
+
+def weights_in(path: Path, saved: Saved) -> Weights:
     """Ours, or the state dict in another's checkpoint."""
-    content, metadata = read_tensors(path, beside)
+    content, metadata = saved.content, saved.metadata
     about = json.loads(metadata.get(_METADATA_KEY, "{}"))
     if about.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
         raise InputError(f"{path}: a newer uiebench wrote these weights (format {about['format_version']}).")
@@ -48,8 +68,12 @@ def read_weights(path: Path, beside: Sequence[Any] = NUMBERS) -> Weights:
     if not all(isinstance(each, Tensor) for each in state.values()):
         raise InputError(f"{path}: found no state dict, at the top or under {', '.join(_WRAPPERS)}.")
     if about:
-        return Weights(path, state, tuple(about["classes"]))
-    return Weights(path, {name.removeprefix("module."): tensor for name, tensor in state.items()})
+        return Weights(
+            path, state, tuple(about["classes"]), about.get("settings", {}), about.get("foreign", False)
+        )
+    return Weights(
+        path, {name.removeprefix("module."): tensor for name, tensor in state.items()}, foreign=True
+    )
 
 
 def load_weights(

@@ -34,6 +34,8 @@ SMALL = {
     **dict.fromkeys(["ssd", "mmdet-ssd", "mmseg-deeplabv3", "mmseg-fpn"], _NARROW),
     "yolo-nas": {},
     "probe": {"encoder": "test_vit"},
+    "ultralytics": {"model": "yolo11n-seg"},
+    "onnx": {"size": None, "steps": None},
     "dino": {"encoder": "test_resnet", "layers": 1, "queries": 20, "feedforward_channels": 32},
     "mmseg-unet": {"channels": 4},
     "mmseg-dpt": {"encoder": "test_vit", "channels": 16},
@@ -128,12 +130,17 @@ class Trial:
         train = TrainSplit(records, classes, self.folder / "pixels", self.folder / "labels", copies=copies)
         scratch = self.folder / "scratch"
         scratch.mkdir(parents=True, exist_ok=True)
+        run.setdefault("start", self.model.training.weights)
         self.model.fit(train, Run(seed, self.weights, scratch, self.model.training.steps, **run))
         return self
 
-    def predict(self):
-        pictures = [Picture(each.name, each.path, each.size) for each in self.dataset.splits["test"]]
-        return list(self.model.predict(self.weights, pictures))
+    def pictures(self, count=None, **fields):
+        return [
+            Picture(each.name, each.path, each.size, **fields) for each in self.dataset.splits["test"][:count]
+        ]
+
+    def predict(self, count=None, **fields):
+        return list(self.model.predict(self.weights, self.pictures(count, **fields)))
 
     def scores(self):
         evaluate(self.dataset, self.model.task, self.predict(), self.folder / "counts", self.folder / "saved")
@@ -169,6 +176,42 @@ def trial(scenes, small, tmp_path):
         return Trial(entry.call(task, dataset.classes, entry.common), dataset, tmp_path / str(next(numbers)))
 
     return make
+
+
+@pytest.fixture
+def same_objects():
+    def compare(ours, boxes, labels, scores):
+        """Returns the pairs of indices, ours and theirs."""
+        boxes, labels, scores = map(np.asarray, (boxes, labels, scores))
+        same = (
+            (np.abs(ours.boxes[:, None] - boxes).max(axis=2) < 0.05)
+            & (ours.labels[:, None] == labels)
+            & (np.abs(ours.scores[:, None] - scores) < 1e-3)
+        )
+        assert len(boxes) >= 5
+        # Rounding decides for the odd box that is at a threshold.
+        assert same.any(axis=0).mean() >= 0.97 <= same.any(axis=1).mean()
+        return [(index, row.argmax()) for index, row in enumerate(same) if row.sum() == 1]
+
+    return compare
+
+
+@pytest.fixture(scope="session")
+def lively(scenes):
+    """Fits an untrained network's batch statistics to the scenes, so that its outputs vary with the image."""
+    import torch
+
+    pixels = np.stack([resize(read_image(each.path), (96, 96)) for each in scenes.splits["train"][:8]])
+
+    def fitted(network, scale=1 / 255):
+        for layer in network.modules():
+            if isinstance(layer, torch.nn.BatchNorm2d):
+                layer.momentum = 1.0
+        with torch.no_grad():
+            network.train()(torch.from_numpy(pixels).permute(0, 3, 1, 2) * scale)
+        return network.eval()
+
+    return fitted
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -7,8 +7,10 @@ import uiebench
 from uiebench.evaluation import TASKS
 from uiebench_detectors.specs import SPECS
 
+TRAINED = [spec for spec in SPECS if spec.defaults.get("steps") != 0]
 
-@pytest.mark.parametrize("name", [spec.name for spec in SPECS])
+
+@pytest.mark.parametrize("name", [spec.name for spec in TRAINED])
 def test_any_input_size_gives_predictions_at_the_size_of_the_labels(trial, name, device):
     trained = trial(name, size=[70, 50], device=device).fit()
     for found, record in zip(trained.predict(), trained.dataset.splits["test"], strict=True):
@@ -21,17 +23,24 @@ def test_any_input_size_gives_predictions_at_the_size_of_the_labels(trial, name,
             assert all(mask["size"] == list(record.size[::-1]) for mask in found.masks or ())
 
 
+@pytest.mark.parametrize("name", ["ssd", "mmdet-ssd"])
+def test_a_detector_keeps_as_many_objects_as_the_dataset_scores(trial, name):
+    trained = trial(name).fit()
+    assert [len(trained.predict(1, max_detections=most)[0]) for most in (100, 150)] == [100, 150]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "extra",
     [
         None,
         pytest.param("openmmlab", marks=pytest.mark.needs("mmdet", "mmseg")),
+        pytest.param("ultralytics", marks=pytest.mark.needs("ultralytics")),
         pytest.param("yolonas", marks=pytest.mark.needs("super_gradients")),
     ],
 )
 def test_every_model_trains_and_is_scored_through_a_suite(small, tmp_path, capfd, extra):
-    specs = [spec for spec in SPECS if spec.extra == extra]
+    specs = [spec for spec in TRAINED if spec.extra == extra]
     suite = {
         "datasets": [{"use": "synthetic", "train": 4, "test": 3, "size": 64}],
         "metrics": ["entropy"],

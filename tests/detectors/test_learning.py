@@ -17,6 +17,7 @@ SSD = {"steps": 300, "learning_rate": 0.005, "size": [112, 96]}
         ("mask-rcnn", RCNN, MASKS),
         pytest.param("ssd", SSD, BOXES, marks=pytest.mark.slow),
         ("yolo-nas", {"steps": 60, "learning_rate": 0.002, "batch_size": 4}, BOXES),
+        ("ultralytics", {"steps": 120, "learning_rate": 0.004, "batch_size": 4}, MASKS),
         ("water-mask-rcnn", RCNN, MASKS),
         ("mmdet-ssd", SSD, BOXES),
         ("dino", {"steps": 100, "learning_rate": 0.0005}, BOXES),

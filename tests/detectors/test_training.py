@@ -11,6 +11,8 @@ from safetensors.torch import load_file
 
 from uiebench.errors import InputError
 from uiebench.images import read_image, write_image
+from uiebench.plugins.configuring import load
+from uiebench.plugins.registry import find
 from uiebench.training import torch_support
 
 LOOPS = ["fpn", "mask-rcnn", "mmdet-mask-rcnn", "mmseg-fpn", "mmdet", "mmseg"]
@@ -37,7 +39,7 @@ def interrupted_and_resumed(make, monkeypatch, after):
 @pytest.mark.parametrize(
     ("name", "device"),
     [
-        *((name, "cpu") for name in LOOPS),
+        *((name, "cpu") for name in [*LOOPS, "ultralytics"]),
         # On a GPU, the others' resampling layers add up their gradients in no fixed order.
         *(pytest.param(name, "cuda", marks=pytest.mark.gpu) for name in ("ssd", "mmdet-ssd")),
     ],
@@ -59,14 +61,14 @@ def test_resuming_keeps_averaged_weights_and_accumulated_gradients(trial, config
     assert resumed.differing(trial(name, config=config("instances", accumulating), steps=6).fit())
 
 
-@pytest.mark.parametrize("name", LOOPS)
+@pytest.mark.parametrize("name", [*LOOPS, "ultralytics"])
 def test_the_seed_alone_decides_a_training(trial, name):
     first, other_seed = trial(name).fit(seed=1), trial(name).fit(seed=2)
     assert first.differing(other_seed)
     assert first.differing(trial(name).fit(seed=1)) == []
 
 
-@pytest.mark.parametrize("name", ["fpn", "faster-rcnn", "mmdet-ssd", "mmdet", "mmseg"])
+@pytest.mark.parametrize("name", ["fpn", "faster-rcnn", "mmdet-ssd", "mmdet", "mmseg", "ultralytics"])
 def test_a_second_copy_changes_only_the_pixels(trial, scenes, tmp_path, name):
     def darker(record):
         write_image(tmp_path / record.name, read_image(record.path) // 2)
@@ -90,7 +92,9 @@ def test_a_loss_that_is_not_finite_stops_the_training(trial, name, device):
     assert not diverging.weights.exists()
 
 
-@pytest.mark.parametrize("name", ["mask-rcnn", "ssd", "yolo-nas", "water-mask-rcnn", "mmdet-ssd", "dino"])
+@pytest.mark.parametrize(
+    "name", ["mask-rcnn", "ssd", "yolo-nas", "water-mask-rcnn", "mmdet-ssd", "dino", "ultralytics"]
+)
 def test_images_without_objects_can_be_trained_on(trial, scenes, name, device):
     def emptied(record):
         arrays = {key: value[:0] for key, value in vars(record.objects).items()}
@@ -101,7 +105,7 @@ def test_images_without_objects_can_be_trained_on(trial, scenes, name, device):
     assert all(np.isfinite(each).all() for each in trained.tensors().values())
 
 
-@pytest.mark.parametrize("name", [*LOOPS, "yolo-nas"])
+@pytest.mark.parametrize("name", LOOPS)
 def test_weights_are_only_evaluated_with_no_steps_and_trained_on_with_some(trial, tmp_path, name):
     source = trial(name).fit(seed=1)
     torch.save({"state_dict": load_file(source.weights), "best": np.float64(0.5)}, tmp_path / "mine.pth")
@@ -127,7 +131,7 @@ def test_a_checkpoint_runs_no_code(trial, tmp_path, name):
             return open, (str(tmp_path / "sprung"), "w")
 
     torch.save({"state_dict": {}, "meta": Trap()}, tmp_path / "trap.pth")
-    with pytest.raises(InputError, match="pickled code"):
+    with pytest.raises(InputError, match="the checkpoint lacks"):
         trial(name, weights=tmp_path / "trap.pth").fit()
     assert not (tmp_path / "sprung").exists()
 
@@ -154,6 +158,8 @@ def test_pretrained_weights_that_cannot_be_had_are_an_error(trial, small, publis
     published(small(name)["encoder"])
     with pytest.raises(InputError, match=r"Cannot get the pretrained weights.*FileNotFoundError"):
         trial(name, pretrained=True).fit()
+    with pytest.raises(InputError, match="Cannot get the pretrained weights"):
+        load(find("model", name).prefetch)(small(name) | {"pretrained": True, "weights": None})
 
 
 @pytest.mark.parametrize("name", ON_TIMM)
@@ -165,6 +171,16 @@ def test_pretrained_weights_reach_the_network(trial, small, published, name):
     key, stem = next((key, each) for key, each in state.items() if each.ndim == 4)
     first = min((each for each in trained if each.endswith(key)), key=len)
     np.testing.assert_allclose(trained[first], stem, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["mmseg"])
+def test_a_configs_checkpoint_is_loaded_by_check_and_by_download(trial, config, name):
+    path = config("semantic", "load_from = 'absent.pth'")
+    untrained = trial(name, config=path, pretrained=True)
+    with pytest.raises(InputError, match=r"absent\.pth"):
+        untrained.model.check(untrained.pictures()[0])
+    with pytest.raises(InputError, match=r"absent\.pth"):
+        load(find("model", name).prefetch)({"config": path, "pretrained": True, "weights": None})
 
 
 @pytest.mark.parametrize("name", ["yolo-nas", "mmseg-unet"])

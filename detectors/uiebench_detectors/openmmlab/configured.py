@@ -1,19 +1,22 @@
 """Any stock config, or the user's own, with our classes, data, seed and length filled in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
+from mmengine.registry import DefaultScope
 from torch import nn
 
+from uiebench.data import Picture, Prediction
 from uiebench.errors import InputError
 from uiebench.images import Size
 from uiebench.options import Annotated, Field, Path, Positive, Task, Training
 from uiebench.plugins import Run, TrainSplit
 from uiebench.training.torch_support import resolve_device
-from uiebench_detectors.openmmlab.configs import Node, nodes, read_config, stock_config, type_of
+from uiebench_detectors.openmmlab.configs import Node, Scope, nodes, read_config, stock_config, type_of
 from uiebench_detectors.openmmlab.custom_code import custom_sources, import_custom
-from uiebench_detectors.openmmlab.model import MmModel, initialised
+from uiebench_detectors.openmmlab.model import MmModel, initialised, register
 from uiebench_detectors.openmmlab.pipelines import colour_changes, pipelines_of, without_loading
 from uiebench_detectors.openmmlab.pretrained import (
     anchor_checkpoints,
@@ -21,9 +24,8 @@ from uiebench_detectors.openmmlab.pretrained import (
     pretrained_network,
     without_checkpoints,
 )
-from uiebench_detectors.openmmlab.recipe import Recipe
-from uiebench_detectors.openmmlab.schedulers import fitted_schedule, set_learning_rate
-from uiebench_detectors.specs import CONFIGS_OWN_SIZE
+from uiebench_detectors.openmmlab.recipe import Recipe, fitted_schedule, set_learning_rate
+from uiebench_detectors.specs import OWN_SIZE
 
 _NEEDED = ("model", "train_dataloader", "optim_wrapper")
 _OTHER_LABELS = ("LoadPanopticAnnotations", "LoadProposals", "LoadTrackAnnotations", "LoadDepthAnnotation")
@@ -46,11 +48,19 @@ class Configured(MmModel):
         super().__init__(task, classes, training)
         self.path = config if isinstance(config, Path) else stock_config(self.scope, config)
         self.config, self.learning_rate = read_config(self.path), learning_rate
-        self.size: Size | None = None if training.size == CONFIGS_OWN_SIZE else training.size
         self._check()
-        anchor_checkpoints(self.config, self.path.parent)
+        self._checkpoint_files = anchor_checkpoints(self.config, self.path.parent)
         import_custom(self.path, self.config)
         self._drops_class_weights = _fit_class_weights(self.config["model"], len(classes))
+
+    @property
+    def size(self) -> Size | None:
+        return None if self.training.size == OWN_SIZE else self.training.size
+
+    def check(self, picture: Picture, pretrained: bool = False) -> Prediction:
+        """The checkpoints that the config names are loaded too, unless one would be downloaded."""
+        all_here = len(self._checkpoint_files) == len(pretrained_names(self.config))
+        return super().check(picture, self.training.pretrained and all_here)
 
     @staticmethod
     def inputs(*, config: Path, **_: Any) -> list[Any]:
@@ -91,7 +101,7 @@ class Configured(MmModel):
         if self.training.pretrained and self.training.weights is None and not pretrained_names(self.config):
             yield "names no pretrained weights, so it started from random ones."
 
-    def build(self, classes: int, pretrained: bool) -> nn.Module:
+    def build_for(self, classes: int, pretrained: bool) -> nn.Module:
         model = deepcopy(self.config["model"])
         _set_classes(model, classes)
         if self.size:
@@ -132,6 +142,22 @@ class Configured(MmModel):
             kept = {key: value for key, value in wrapper.items() if key not in {"loss_scale", "dtype"}}
             return kept | {"type": "OptimWrapper"}
         return wrapper
+
+
+def _prefetch(scope: Scope, options: Mapping[str, Any]) -> None:
+    """Loading a config's checkpoints leaves them in their libraries' caches."""
+    named = options["config"]
+    config = read_config(path := named if isinstance(named, Path) else stock_config(scope, named))
+    if options["pretrained"] and options["weights"] is None and pretrained_names(config):
+        register(scope)
+        anchor_checkpoints(config, path.parent)
+        import_custom(path, config)
+        with DefaultScope.overwrite_default_scope(scope):
+            pretrained_network(path, config)
+
+
+prefetch_mmdet = partial(_prefetch, "mmdet")
+prefetch_mmseg = partial(_prefetch, "mmseg")
 
 
 def _set_classes(model: Node, classes: int) -> None:

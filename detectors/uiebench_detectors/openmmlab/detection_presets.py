@@ -9,7 +9,6 @@ from uiebench.options import Annotated, Count, Field, Literal, NonNegative, Posi
 from uiebench_detectors.encoders import feature_maps, timm_name
 from uiebench_detectors.openmmlab.configs import Node
 from uiebench_detectors.openmmlab.preset import Preset
-from uiebench_detectors.outputs import MOST_DETECTIONS
 from uiebench_detectors.torchvision_models.ssd import ASPECT_RATIOS, ENCODER_STRIDES, SCALES
 
 
@@ -67,6 +66,7 @@ class Rcnn(Detector):
             "train_cfg.rpn_proposal": {"nms_pre": 4 * self.rois, "max_per_img": 2 * self.rois},
             "train_cfg.rcnn.sampler.num": self.rois,
             "test_cfg.rpn": {"nms_pre": 2 * self.rois, "max_per_img": 2 * self.rois},
+            "test_cfg.rcnn.max_per_img": self.most_objects,
         }
         if self.task != "instance":
             return changes
@@ -118,7 +118,7 @@ class Ssd(Detector):
                 "min_sizes": sides[:-1],
                 "max_sizes": sides[1:],
             },
-            "test_cfg.max_per_img": MOST_DETECTIONS,
+            "test_cfg.max_per_img": self.most_objects,
         }
 
 
@@ -163,5 +163,5 @@ class Dino(Detector):
             "decoder": transformer,
             "bbox_head.num_classes": classes,
             "dn_cfg.group_cfg.num_dn_queries": -(-self.queries // 9),
-            "test_cfg.max_per_img": min(MOST_DETECTIONS, self.queries),
+            "test_cfg.max_per_img": min(self.most_objects, self.queries),
         }

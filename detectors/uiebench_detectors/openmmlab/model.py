@@ -2,10 +2,11 @@
 
 import io
 import warnings
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,56 +24,55 @@ from uiebench.images import Size, resize, size_of
 from uiebench.options import Task, Training
 from uiebench.plugins import Run, TrainSplit
 from uiebench.training.torch_support import reproducible, resolve_device
-from uiebench_detectors.openmmlab.checkpoints import LOGS
+from uiebench.training.weight_files import read_tensors
+from uiebench_detectors.network_model import NetworkModel
 from uiebench_detectors.openmmlab.configs import Node, Scope
 from uiebench_detectors.openmmlab.recipe import Recipe
 from uiebench_detectors.openmmlab.runner import optimise, quiet_logger, seed_all
 from uiebench_detectors.openmmlab.samples import Samples, loaded
-from uiebench_detectors.placement import reusing_memory
-from uiebench_detectors.weights import load_weights, read_weights, write_weights
+from uiebench_detectors.weights import Weights, weights_in
 
 
-class MmModel(ABC):
+class MmModel(NetworkModel):
     def __init__(self, task: Task, classes: tuple[str, ...], training: Training) -> None:
-        self.task, self.classes, self.training = task, tuple(classes), training
+        super().__init__(task, classes, training)
         self.scope: Scope = "mmseg" if task == "semantic" else "mmdet"
-        self.notes: list[str] = []
-        quiet_logger()
-        with _silence():
-            _register(self.scope)
+        register(self.scope)
 
     @abstractmethod
-    def build(self, classes: int, pretrained: bool) -> nn.Module:
+    def build_for(self, classes: int, pretrained: bool) -> nn.Module:
         """The network with its initial weights."""
 
     @abstractmethod
     def recipe(self, steps: int) -> Recipe: ...
 
-    def fit(self, train: TrainSplit, run: Run) -> None:
-        with self._settings(), reusing_memory():
-            start = run.start or self.training.weights
-            seed_all(run.seed)
-            network = self.build(len(self.classes), self.training.pretrained and start is None)
-            if start is not None:
-                renewable = self._class_layers(network) if run.steps and not run.start else ()
-                self.notes += load_weights(network, read_weights(start, LOGS), self.classes, renewable)
-            if run.steps:
-                samples = Samples(train, self.task, self.recipe(run.steps))
-                network.to(resolve_device(self.training.device))
-                optimise(network, self.scope, samples, self.training.batch_size, run)
-            write_weights(run.weights, network, self.classes)
+    def build(self, pretrained: bool) -> nn.Module:
+        return self.build_for(len(self.classes), pretrained)
 
-    def predict(self, weights: Path, pictures: Sequence[Picture]) -> Iterator[Prediction]:
-        with self._settings():
+    def read(self, path: Path) -> Weights:
+        saved = read_tensors(path)
+        weights = weights_in(path, saved)
+        names = tuple(((saved.content.get("meta") or {}).get("dataset_meta") or {}).get("classes") or ())
+        # Many configs leave the stock dataset's names in place, so other names mean nothing.
+        return replace(weights, classes=names) if sorted(names) == sorted(self.classes) else weights
+
+    def seed(self, seed: int) -> None:
+        seed_all(seed)
+
+    def optimise(self, network: nn.Module, train: TrainSplit, run: Run) -> None:
+        samples = Samples(train, self.task, self.recipe(run.steps))
+        network.to(resolve_device(self.training.device))
+        optimise(network, self.scope, samples, self.training.batch_size, run)
+
+    def predictions(self, network: Any, pictures: Sequence[Picture]) -> Iterator[Prediction]:
+        with self.environment():
             recipe = self.recipe(steps=1)
             pipeline = Compose(recipe.test_pipeline)
-            network: Any = self.build(len(self.classes), pretrained=False)
-            load_weights(network, read_weights(weights), self.classes)
             network.to(resolve_device(self.training.device)).eval()
         for number, picture in enumerate(pictures):
             image = resize(picture.read(), recipe.size) if recipe.size else picture.read()
             # Left before yielding, so that the caller does not run under these settings.
-            with self._settings(), torch.no_grad():
+            with self.environment(), torch.no_grad():
                 seed_all(0, number)
                 item = pipeline(loaded(image, number))
                 _aim_at_original(item["data_samples"], size_of(image), picture.size)
@@ -80,7 +80,7 @@ class MmModel(ABC):
             yield prediction
 
     @contextmanager
-    def _settings(self) -> Iterator[None]:
+    def environment(self) -> Iterator[None]:
         with (
             reproducible(self.training.threads),
             DefaultScope.overwrite_default_scope(self.scope),
@@ -88,9 +88,9 @@ class MmModel(ABC):
         ):
             yield
 
-    def _class_layers(self, network: nn.Module) -> tuple[str, ...]:
+    def renewable(self, network: nn.Module) -> tuple[str, ...]:
         """The tensors whose shape changes with the number of classes."""
-        other = self.build(len(self.classes) + 1, pretrained=False).state_dict()
+        other = self.build_for(len(self.classes) + 1, pretrained=False).state_dict()
         return tuple(name for name, own in network.state_dict().items() if own.shape != other[name].shape)
 
     def _prediction(self, result: Any) -> Prediction:
@@ -126,8 +126,10 @@ def _silence() -> Iterator[None]:
         yield
 
 
-def _register(scope: Scope) -> None:
+@_silence()
+def register(scope: Scope) -> None:
     """Imports only the library that is needed, since each takes seconds."""
+    quiet_logger()
     if scope == "mmseg":
         from mmseg.utils import register_all_modules
     else:

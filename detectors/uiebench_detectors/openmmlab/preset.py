@@ -40,7 +40,7 @@ class Preset(MmModel):
     def changes(self, backbone: Any, classes: int) -> Node:
         """What differs from the stock model, by dotted key."""
 
-    def build(self, classes: int, pretrained: bool) -> nn.Module:
+    def build_for(self, classes: int, pretrained: bool) -> nn.Module:
         backbone = build_on(self.encoder, self.backbone, pretrained)
         mean, deviation = ([255 * each for each in row] for row in input_statistics(self.encoder))
         config = Config(read_config(stock_config(self.scope, self.stock))["model"])

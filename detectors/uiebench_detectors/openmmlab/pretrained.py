@@ -12,9 +12,28 @@ from mmengine.runner import load_checkpoint
 
 from uiebench.errors import InputError, abbreviated_list
 from uiebench_detectors.encoders import WITHOUT_PRETRAINED
-from uiebench_detectors.openmmlab.checkpoints import LOGS
 from uiebench_detectors.openmmlab.configs import Node, nodes, type_of
 from uiebench_detectors.openmmlab.model import initialised
+
+_BESIDE_THE_WEIGHTS = (
+    "mmengine.logging.history_buffer.HistoryBuffer",
+    "builtins.getattr",
+    "numpy.ndarray",
+    "numpy.dtype",
+    *(f"numpy.{core}.multiarray.{name}" for core in ("core", "_core") for name in ("_reconstruct", "scalar")),
+)
+
+
+class _Ignored:
+    def __init__(self, *_: object) -> None:
+        pass
+
+    def __setstate__(self, _: object) -> None:
+        pass
+
+
+LOGS = [(_Ignored, name) for name in _BESIDE_THE_WEIGHTS]
+"""mmengine pickles its training log with the weights. Given these, torch does not build those objects."""
 
 
 def _places(config: Node) -> Iterator[tuple[Node, str]]:

@@ -52,11 +52,13 @@ class Detector(TorchModel):
         return torch.stack(list(network(images, targets).values())).sum()
 
     def infer(self, network: nn.Module, images: Tensor, sizes: Sequence[Size]) -> Iterator[Detections]:
+        seen = images.shape[3], images.shape[2]
         for found, size in zip(network(images), sizes, strict=True):
-            masks = found["masks"][:, 0] if "masks" in found else None
-            yield detections(
-                found["boxes"], found["labels"] - 1, found["scores"], masks, self.training.size, size
-            )
+            yield self.objects(found, seen, size)
+
+    def objects(self, found: dict[str, Tensor], seen: Size, size: Size) -> Detections:
+        masks = found["masks"][:, 0] if "masks" in found else None
+        return detections(found["boxes"], found["labels"] - 1, found["scores"], masks, seen, size)
 
 
 def _tensors(target: Target, device: torch.device) -> dict[str, Tensor]:

@@ -1,21 +1,34 @@
 """Faster R-CNN and Mask R-CNN with a feature pyramid."""
 
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+import torch
+from pycocotools import mask as coco
 from torch import Tensor, nn
 from torchvision.models.detection import FasterRCNN, MaskRCNN
 from torchvision.models.detection.anchor_utils import AnchorGenerator
 from torchvision.models.detection.faster_rcnn import FastRCNNPredictor, TwoMLPHead
 from torchvision.models.detection.mask_rcnn import MaskRCNNHeads, MaskRCNNPredictor
+from torchvision.models.detection.roi_heads import paste_masks_in_image
+from torchvision.models.detection.transform import GeneralizedRCNNTransform
 from torchvision.ops import FeaturePyramidNetwork, MultiScaleRoIAlign
 from torchvision.ops.feature_pyramid_network import LastLevelMaxPool
 
+from uiebench.data import Detections, Picture
+from uiebench.images import Size
 from uiebench.options import Annotated, Count, Field, Literal, NonNegative, Positive, Task, Training
 from uiebench_detectors.encoders import feature_maps
-from uiebench_detectors.outputs import MOST_DETECTIONS
 from uiebench_detectors.torchvision_models.detector import Detector, Prepared
+from uiebench_detectors.weights import Weights, read_weights
 
 BOX_GRID, MASK_GRID = 7, 14
+ANCHOR_SCALE = 4.0
+TORCHVISION_ANCHOR_SCALE, TORCHVISION_PROPOSALS = 8.0, 1000
 
 
 class Rcnn(Detector):
@@ -33,29 +46,77 @@ class Rcnn(Detector):
         channels: Count = 256,
         rois: Annotated[int, Field(ge=4)] = 512,
         finest_stride: Literal[4, 8, 16] = 4,
-        anchor_scale: Positive = 4.0,
+        anchor_scale: Positive | None = None,
+        min_size: Count = 800,
+        max_size: Count = 1333,
         learning_rate: Positive = 2e-4,
         weight_decay: NonNegative = 0.05,
     ) -> None:
         super().__init__(task, classes, training, encoder, learning_rate, weight_decay)
         self.channels, self.rois, self.anchor_scale = channels, rois, anchor_scale
         self.strides = [stride for stride in (4, 8, 16, 32) if stride >= finest_stride]
+        self.transform = GeneralizedRCNNTransform(min_size, max_size, *self.statistics).eval()
+
+    def read(self, path: Path) -> Weights:
+        weights = read_weights(path)
+        # torchvision's own builders make no other pyramid than this.
+        if not (weights.foreign and self.channels == 256 and self.strides[0] == 4):
+            return weights
+        return replace(
+            weights,
+            tensors={_present_name(name): tensor for name, tensor in weights.tensors.items()},
+            settings={"anchor_scale": TORCHVISION_ANCHOR_SCALE, "torchvision": True, **weights.settings},
+        )
+
+    @property
+    def _as_torchvision(self) -> bool:
+        return self.foreign and "torchvision" in self.settings
+
+    def remarks(self, path: Path) -> list[str]:
+        if not self._as_torchvision:
+            return []
+        return [
+            f"{path.name} was run as torchvision runs it, with `min_size` {self.transform.min_size[0]}, "
+            f"`max_size` {self.transform.max_size} and `anchor_scale` {self.settings['anchor_scale']:g}, "
+            "which the file does not record. `size` was not used."
+        ]
+
+    def seen(self, pictures: Sequence[Picture], device: torch.device) -> Tensor:
+        if not self._as_torchvision:
+            return super().seen(pictures, device)
+        (picture,) = pictures
+        image = torch.from_numpy(picture.read()).to(device).permute(2, 0, 1) / 255
+        return self.transform.resize(self.transform.normalize(image))[0][None]
+
+    def objects(self, found: dict[str, Tensor], seen: Size, size: Size) -> Detections:
+        if not (self._as_torchvision and "masks" in found):
+            return super().objects(found, seen, size)
+        # torchvision stretches a mask over whole pixels, and ours over the box itself.
+        grids, boxed = found.pop("masks").cpu(), super().objects(found, seen, size)
+        pairs = zip(grids[:, None], torch.from_numpy(boxed.boxes).float()[:, None], strict=True)
+        masks = (paste_masks_in_image(grid, box, size[::-1])[0, 0] > 0.5 for grid, box in pairs)
+        return replace(boxed, masks=tuple(coco.encode(np.asfortranarray(mask.numpy())) for mask in masks))
 
     def network(self, pretrained: bool) -> nn.Module:
         channels, classes = self.channels, len(self.classes) + 1
         backbone = Pyramid(feature_maps(self.encoder, self.strides, pretrained), channels)
-        anchors = [(self.anchor_scale * stride,) for stride in (*self.strides, 64)]
+        scale = self.settings["anchor_scale"] = self.anchor_scale or self.settings.get(
+            "anchor_scale", ANCHOR_SCALE
+        )
+        anchors = [(scale * stride,) for stride in (*self.strides, 64)]
+        proposals = TORCHVISION_PROPOSALS if self._as_torchvision else 2 * self.rois
+        self.predicts_singly = self._as_torchvision
         parts = {
             "rpn_anchor_generator": AnchorGenerator(anchors, [(0.5, 1.0, 2.0)] * len(anchors)),
             "rpn_pre_nms_top_n_train": 4 * self.rois,
             "rpn_post_nms_top_n_train": 4 * self.rois,
-            "rpn_pre_nms_top_n_test": 2 * self.rois,
-            "rpn_post_nms_top_n_test": 2 * self.rois,
+            "rpn_pre_nms_top_n_test": proposals,
+            "rpn_post_nms_top_n_test": proposals,
             "box_roi_pool": self._pool(BOX_GRID),
             "box_head": TwoMLPHead(channels * BOX_GRID**2, 4 * channels),
             "box_predictor": FastRCNNPredictor(4 * channels, classes),
             "box_batch_size_per_image": self.rois,
-            "box_detections_per_img": MOST_DETECTIONS,
+            "box_detections_per_img": self.most_objects,
         }
         if self.task == "instance":
             network = MaskRCNN(
@@ -72,6 +133,13 @@ class Rcnn(Detector):
 
     def _pool(self, grid: int) -> nn.Module:
         return MultiScaleRoIAlign([str(level) for level in range(len(self.strides))], grid, sampling_ratio=2)
+
+
+def _present_name(name: str) -> str:
+    """Before version 0.13, torchvision kept these convolutions outside any block."""
+    name = re.sub(r"(\.fpn\.\w+_blocks\.\d)\.(weight|bias)$", r"\1.0.\2", name)
+    name = re.sub(r"^(rpn\.head\.conv)\.(weight|bias)$", r"\1.0.0.\2", name)
+    return re.sub(r"mask_head\.mask_fcn(\d)", lambda found: f"mask_head.{int(found[1]) - 1}.0", name)
 
 
 class Pyramid(nn.Module):

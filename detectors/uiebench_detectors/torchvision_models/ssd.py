@@ -8,7 +8,6 @@ from torchvision.models.detection.ssd import SSD
 
 from uiebench.options import Count, NonNegative, Positive, Task, Training
 from uiebench_detectors.encoders import feature_maps
-from uiebench_detectors.outputs import MOST_DETECTIONS
 from uiebench_detectors.torchvision_models.detector import Detector, Prepared
 
 # SSD300's default boxes for COCO, from the finest level to the coarsest.
@@ -42,7 +41,7 @@ class Ssd(Detector):
             DefaultBoxGenerator(ASPECT_RATIOS, scales=SCALES),
             self.training.size,
             len(self.classes) + 1,
-            detections_per_img=MOST_DETECTIONS,
+            detections_per_img=self.most_objects,
         )
         network.transform = Prepared(stride=1)
         return network

@@ -1,0 +1,1 @@
+"""Ultralytics' YOLO. `decoding` needs no framework, and serves its ONNX exports too."""
