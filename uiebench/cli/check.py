@@ -49,5 +49,6 @@ def command(suite: SuiteFile, cache: Cache = None) -> None:
                     + (f" ({abbreviated_list(finding.files, 10)})" if finding.files else ""),
                     soft_wrap=True,
                 )
-        session.wait_for(check_study(session, datasets))
+        for note in session.wait_for(check_study(session, datasets)):
+            console.print(f"- {note}", soft_wrap=True)
     typer.echo("The suite is ready to run.")
