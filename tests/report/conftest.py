@@ -89,7 +89,7 @@ def build_study(
                 image[..., 1].mean() / 20,
             ]
             row = {"dataset": name, "split": "test", "enhancer": arm, "image": record.name, "blank": False}
-            quality.append(row | dict(zip(metrics, values, strict=False)) | {"milliseconds": 3 * number**2})
+            quality.append(row | dict(zip(metrics, values, strict=False)))
         runs = [
             (model, protocol, seed) for model in models for protocol in protocols for seed in range(seeds)
         ]
@@ -126,6 +126,12 @@ def build_study(
         tuple(trials),
         tuple(failures),
         ("The predictions are perturbed labels.",),
+        costs=[
+            {"dataset": name, "enhancer": arm, "milliseconds": 3 * number**2, "device": "cpu"}
+            | {"frames_per_second": 1000 / (3 * number**2), "width": size[0], "height": size[1]}
+            for number, arm in enumerate(errors)
+            if number
+        ],
     )
 
 

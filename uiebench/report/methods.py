@@ -1,7 +1,7 @@
 """What was run, as a paper's paragraph. Every statement comes from the manifest or the tables."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from uiebench.report import words
@@ -94,7 +94,7 @@ def _enhancers(results: ResultsFolder) -> Iterator[Text]:
     items = []
     for sweep in results.sweeps:
         known = of_arm(results, next(iter(sweep["labels"])))
-        values = f" with {sweep['option']} set to {words.listed(list(sweep['labels'].values()))}"
+        values = f" (with {sweep['option']} set to {words.listed(list(sweep['labels'].values()))})"
         items.append(_cited(known.title or sweep["name"], known, values))
     swept = {arm for sweep in results.sweeps for arm in sweep["labels"]}
     items += [_cited(full_name(results, arm), of_arm(results, arm)) for arm in arms if arm not in swept]
@@ -106,17 +106,16 @@ def _enhancers(results: ResultsFolder) -> Iterator[Text]:
         ]
     for name, arm in arms.items():
         if isinstance(train := arm["options"].get("train"), dict):
-            yield [
-                f"We trained {name} on training images only{_settings(train)}. "
-                "Its quality scores are those of one training."
-            ]
+            times = words.counted(results.manifest["seeds"], "seed")
+            own = _settings(train, {"threads", *arm["options"]})
+            yield [f"We trained {name} on the training images only{own}, with {times}."]
     if failed := list(
         dict.fromkeys(job["enhancer"] for job in results.manifest["failures"] if job["enhancer"])
     ):
         yield [f"Jobs failed for {words.listed(failed)}, and what failed has no score."]
 
 
-def _settings(options: Mapping[str, Any], skipped: Any = ("device", "threads")) -> str:
+def _settings(options: Mapping[str, Any], skipped: Container[str]) -> str:
     shown = [
         f"{key.replace('_', ' ')} {value}"
         for key, value in options.items()
@@ -185,8 +184,11 @@ def _statistics(results: ResultsFolder) -> Iterator[Text]:
             else "Each training was run once, so its differences have no interval."
         ]
     if len(results.arms) > 1 and (repeated or not rows or any(row["fixed"] for row in rows)):
+        trained = repeated or (
+            seeds > 1 and any("train" in arm["options"] for arm in results.manifest["arms"])
+        )
         yield [
             "The 95% intervals of differences come from resampling the tested images"
-            + (", with the variation between seeds added for trained models" if repeated else "")
+            + (", with the variation between seeds added for what was trained" if trained else "")
             + ", and are corrected for the number of enhancers compared."
         ]
