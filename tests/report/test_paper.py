@@ -221,3 +221,19 @@ def test_an_older_manifest_gives_the_page_no_path_and_no_secret(report_copy, tmp
     options = change_manifest(report_copy, change).manifest["arms"][1]["options"]
     assert str(tmp_path) not in str(options)
     assert options["env"] == {"KEY": "(hidden)"}
+
+
+def test_the_gallery_ends_with_the_references(study, publish):
+    dataset = study.datasets["scenes"]
+    clean = study.pictures["scenes", "murky"]
+    records = tuple(
+        replace(each, reference=other.path) for each, other in zip(dataset.tested, clean, strict=True)
+    )
+    folder = publish(
+        replace(study, datasets={"scenes": replace(dataset, splits={"test": records})}, trials=())
+    )
+    (gallery,) = photos(ResultsFolder(folder))
+    assert gallery.data["rows"][-2:] == ["murky", "Reference"]
+    for column in gallery.data["columns"]:
+        raw, *_, murky, reference = (tile["picture"].read_bytes() for tile in column["tiles"])
+        assert raw != reference == murky

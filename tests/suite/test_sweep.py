@@ -46,13 +46,14 @@ def test_values_name_arms_apart_and_give_nothing_away(swept, labels):
         ("sweep: {tiles: 2}", "two values"),
         ("sweep: [1, 2]", "one option"),
         ("sweep: {tiles: [2, 2]}", "same value twice"),
+        ("sweep: {tiles: [2, 4]}}\n- {use: clahe, sweep: {tiles: [6, 8]}", "swept by `tiles` twice"),
         ("tiles: 3, sweep: {tiles: [2, 4]}", "both set and swept"),
         ("sweep: {tile: [2, 4]}", "Did you mean 'tiles'"),
         ("sweep: {tiles: [2, many]}", "`tiles` is 'many'"),
     ],
 )
 def test_a_wrong_sweep_names_its_line(write, options, said):
-    with pytest.raises(InputError, match=f"line 3: .*{said}"):
+    with pytest.raises(InputError, match=f"line [34]: .*{said}"):
         load_suite(write("suite.yaml", f"datasets: synthetic\nenhancers:\n- {{use: clahe, {options}}}"))
 
 

@@ -17,7 +17,7 @@ import xxhash
 from uiebench.analysis.comparison import tested_quality
 from uiebench.analysis.examples_audit import duplicates, odd_masks
 from uiebench.analysis.examples_files import Box, ExampleFiles, Json
-from uiebench.data import Record
+from uiebench.data import Picture, Record
 from uiebench.evaluation import TASKS, load_counts, load_predictions
 from uiebench.evaluation.overlay import LOWEST_SCORE
 from uiebench.results import read_table
@@ -111,9 +111,19 @@ class _Scenes:
         binned: list[tuple[int, list[float] | None]]
         binned = [(index, [bin / _BINS, (bin + 1) / _BINS]) for bin, index in sorted(first_in_bin.items())]
         return [
-            self.scene(index, [self.tile(arm, index) for arm in self.arms], bin=bounds)
+            self.scene(
+                index,
+                [self.tile(arm, index) for arm in self.arms],
+                bin=bounds,
+                reference=self._reference(index),
+            )
             for index, bounds in binned or [(index, None) for index in order[:_SAMPLED]]
         ]
+
+    def _reference(self, index: int) -> str | None:
+        record = self.records[index]
+        clean = Picture(record.name, record.reference, record.size) if record.reference else None
+        return self.files.picture(f"{index}-reference", clean, None, record.bit_depth)
 
     def proposals(self, rows: pd.DataFrame) -> list[Json]:
         """Each proposal with its surroundings, raw and in the arm that was surest of it."""

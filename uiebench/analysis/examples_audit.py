@@ -11,11 +11,15 @@ from uiebench.images import read_header
 
 
 def duplicates(dataset: Dataset, files: ExampleFiles) -> Iterator[Json]:
+    bit_depth = dataset.tested[0].bit_depth
     pairs = (file.split(" = ") for finding in dataset.findings for file in finding.files)
     for number, names in enumerate(pair for pair in pairs if len(pair) == 2):
         if all(pictures := [_picture(dataset, name) for name in names]):
             tiles = [
-                {"picture": files.picture(f"duplicate{number}-{side}", picture), "caption": name}
+                {
+                    "picture": files.picture(f"duplicate{number}-{side}", picture, None, bit_depth),
+                    "caption": name,
+                }
                 for side, (name, picture) in enumerate(zip(names, pictures, strict=True))
             ]
             yield {"image": "", "title": "", "size": pictures[0] and pictures[0].size, "tiles": tiles}
@@ -31,7 +35,10 @@ def odd_masks(dataset: Dataset, files: ExampleFiles) -> Iterator[Json]:
     ]
     for number, (kind, name) in enumerate(case for turn in zip_longest(*repaired) for case in turn if case):
         if record := records.get(name):
-            plain = {"picture": files.picture(f"odd{number}", _picture(dataset, name)), "caption": ""}
+            plain = {
+                "picture": files.picture(f"odd{number}", _picture(dataset, name), None, record.bit_depth),
+                "caption": "",
+            }
             tiles = [plain, plain | {"overlay": files.labels(f"odd{number}", record, "semantic")}]
             yield {"image": name, "title": kind.replace("-", " "), "size": record.size, "tiles": tiles}
 

@@ -16,7 +16,7 @@ from uiebench.data import Picture, Prediction, Record
 from uiebench.errors import InputError
 from uiebench.evaluation import TASKS
 from uiebench.evaluation.overlay import Overlay
-from uiebench.images import Image, Size, encode, fit_within, resize, size_of
+from uiebench.images import Image, Size, encode, fit_within, read_image, resize, size_of
 from uiebench.options import Task
 from uiebench.results.output_folder import OutputFolder
 
@@ -31,7 +31,9 @@ class ExampleFiles:
     def __init__(self, out: OutputFolder, folder: str) -> None:
         self._out, self._folder = out, folder
 
-    def picture(self, name: str, picture: Picture | None, crop: Box | None = None) -> str | None:
+    def picture(
+        self, name: str, picture: Picture | None, crop: Box | None = None, bit_depth: int | None = None
+    ) -> str | None:
         """The name of the reduced copy, or None if the pixels are gone."""
         if picture is None:
             return None
@@ -39,10 +41,12 @@ class ExampleFiles:
         if file in self._out.touched:
             return file
         try:
-            key = f"{xxhash.xxh3_64_hexdigest(picture.path.read_bytes())} {crop} {_SIDE} {_QUALITY}"
+            key = (
+                f"{xxhash.xxh3_64_hexdigest(picture.path.read_bytes())} {crop} {bit_depth} {_SIDE} {_QUALITY}"
+            )
             if self._out.is_current(file, key):
                 return file
-            content = _reduced(picture.read(), picture.size, crop)
+            content = _reduced(read_image(picture.path, bit_depth), picture.size, crop)
         except (OSError, InputError):
             return None  # Pruned from the store since the run planned it.
 

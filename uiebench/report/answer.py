@@ -116,7 +116,7 @@ def not_learned(row: Row) -> str:
         )
     )
     return (
-        f"That is hardly more than the {words.percent(row['trivial'])} of a guess that ignores the "
+        f"That does not clearly beat the {words.percent(row['trivial'])} of a guess that ignores the "
         f"image. {remedy}"
     )
 

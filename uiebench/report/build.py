@@ -25,6 +25,7 @@ def write_report(out: OutputFolder, workers: int = 1) -> None:
         out.write_bytes(name, document(results).encode())
     write_figures(figures, out, workers)
     write_page(results, figures, out)
-    out.copy_all({paper.pdf_of(each): out.path / each.file("pdf") for each in figures})
+    for each in figures:
+        out.write_editable(paper.pdf_of(each), (out.path / each.file("pdf")).read_bytes())
     for name, content in for_paper.items():
         out.write_editable(name, content)

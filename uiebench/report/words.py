@@ -141,7 +141,9 @@ def few(names: Iterable[str], most: int = 3) -> str:
     """Such as "a, b and c", or "a, b, c and 4 more"."""
     every = list(names)
     return (
-        listed(every if len(every) <= most else [*every[:most], f"{len(every) - most} more"]) if every else ""
+        listed(every if len(every) <= most + 1 else [*every[:most], f"{len(every) - most} more"])
+        if every
+        else ""
     )
 
 

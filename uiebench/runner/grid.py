@@ -95,7 +95,7 @@ async def _rows(
         rows.append({"pictures": pictures, "captions": captions, "zoom": crop})
     return [
         "Input",
-        *(each.name for each in session.suite.enhancers[1:]),
+        *map(_title, session.suite.enhancers[1:]),
         *["Reference"] * has_references,
     ], rows
 
@@ -161,6 +161,11 @@ def _only(data: AuditedDataset, position: int) -> AuditedDataset:
         split: tuple(images.among([position]).of(data.records)) for split, images in data.splits.items()
     }
     return replace(data, dataset=replace(data.dataset, splits=splits), hashes=[data.hashes[position]])
+
+
+def _title(arm: ConfiguredPlugin) -> str:
+    is_reconstruction = arm.spec.fidelity and arm.spec.fidelity.level != "verified"
+    return f"{arm.name} (reconstruction)" if is_reconstruction else arm.name
 
 
 def _caption(metric: ConfiguredPlugin, value: float) -> str:

@@ -204,6 +204,8 @@ class _Reader:
         arms = {name: options}
         if kind == "enhancer" and sweep.KEY in options and sweep.KEY not in options_model(spec).model_fields:
             swept, arms = sweep.expand(name, options)
+            if any((each.name, each.option) == (name, swept.option) for each in self.sweeps):
+                raise InputError(f"'{name}' is swept by `{swept.option}` twice. Give one another `name`.")
             self.sweeps.append(swept)
         return tuple(configure(spec, each, name=arm, base=self.base) for arm, each in arms.items())
 

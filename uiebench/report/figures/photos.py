@@ -86,6 +86,10 @@ def _gallery(results: ResultsFolder, dataset: str) -> Iterator[Figure]:
             )
             for scene in scenes
         ]
+        if any(scene.get("reference") for scene in scenes):
+            arms.append("Reference")
+            for column, scene in zip(columns, scenes, strict=True):
+                column["tiles"].append(_tile(results, {"picture": scene["reference"]}, None))
         yield figure(results, "bins" if binned else "sample", dataset, part=part, rows=arms, columns=columns)
 
 
