@@ -14,6 +14,7 @@ import torch
 import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 SIDE = 6
 """Of the output that one tile gives."""
@@ -46,6 +47,8 @@ _GRADIENT = np.pad(_RESULT.T, ((0, 0), (1, 1)))
 
 def suits_threads(*, trainable: bool = False) -> bool:
     """The moves to and from Winograd's basis run on one thread, while torch's convolution uses them all."""
+    if is_in_torch_dispatch_mode():
+        return False  # Whatever counts a network's multiply-adds must see its plain convolutions.
     return torch.get_num_threads() <= (4 if trainable else 2)
 
 
