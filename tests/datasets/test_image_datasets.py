@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from uiebench.errors import InputError
+from uiebench.images import read_image
 
 
 @pytest.fixture
@@ -57,3 +58,18 @@ def test_a_name_that_is_not_utf8_is_spelt_out(check, write, tmp_path):
     write(os.fsdecode(b"caf\xe9.png"))
     with pytest.raises(InputError, match=r"caf\\xe9\.png: the name is not UTF-8"):
         check("images", root=tmp_path)
+
+
+def test_a_study_sees_twelve_bits_as_the_plain_picture(project):
+    def raw_pixels(bit_depth):
+        dataset = {"use": "images", "root": "test/images", "bit_depth": bit_depth}
+        return [
+            each.read() for each in project.run(datasets=[dataset], models=[]).study.pictures["images", "raw"]
+        ]
+
+    paths = sorted(project.folder.glob("test/images/*.png"))
+    plain = np.array([read_image(path) for path in paths])
+    for path, image in zip(paths, plain, strict=True):
+        cv2.imwrite(str(path), image[..., ::-1].astype(np.uint16) << 4)
+    assert np.array_equal(raw_pixels(12), plain)
+    assert np.array_equal(raw_pixels(14), plain >> 2)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from uiebench.cli import init
 from uiebench.data import Detections
 from uiebench.datasets.detect.recognise import load_entry, recognise, unused_folders
 from uiebench.datasets.reading.objects import enclosing
@@ -200,3 +201,19 @@ def test_formats_that_are_not_read_are_named(write, tmp_path, name, content, cau
     write(name, content)
     with pytest.raises(InputError, match=cause):
         recognise(tmp_path)
+
+
+def test_init_says_what_it_assumed(coco_split, write, tmp_path, capsys):
+    coco_split("set/train", ["a.jpg", "b.jpg"], [BRUSH, BRUSH | {"image_id": 1}])
+    write("set/test/c.jpg")
+    init.command(tmp_path / "set", tmp_path / "suite.yaml")
+    said = capsys.readouterr().out
+    assert all(words in said for words in ("test (1)", "no labelled test split", "`crowds: objects`"))
+    assert "crowds: objects" in (tmp_path / "suite.yaml").read_text()
+
+
+def test_init_compares_paired_images(write, tmp_path):
+    for name in ("set/raw/a.png", "set/reference/a.png"):
+        write(name)
+    init.command(tmp_path / "set", tmp_path / "suite.yaml")
+    assert "metrics: [psnr, ssim," in (tmp_path / "suite.yaml").read_text()

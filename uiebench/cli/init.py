@@ -7,7 +7,6 @@ import typer
 from uiebench.errors import InputError, abbreviated_list
 
 _ASSUMED = {
-    "holdout": "there is no labelled test split",
     "crowds": "`iscrowd` does not seem to mark real crowds here",
     "bit_depth": "the 16-bit files leave their top bits unused",
 }
@@ -35,6 +34,8 @@ def command(
         typer.echo(f"Read {name} as `{entry['use']}`: {sizes}.")
         if unused := [f"{where} ({count})" for where, count in unused_folders(folder, dataset).items()]:
             typer.echo(printable(f"- The suite does not use the pictures in: {abbreviated_list(unused)}."))
+        if "holdout" in entry:
+            typer.echo("- There is no labelled test split, so the suite sets images aside for testing.")
         for key in filter(entry.get, _ASSUMED):
             typer.echo(f"- `{key}: {entry[key]}`, since {_ASSUMED[key]}.")
     write_atomically(out, starter_suite(name, entry, dataset, out.absolute().parent).encode())

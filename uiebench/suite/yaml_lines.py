@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
@@ -12,6 +13,7 @@ from uiebench.errors import InputError
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
+MAX_DEPTH = 40
 
 
 class YamlFile:
@@ -22,16 +24,18 @@ class YamlFile:
             if path.stat().st_size > MAX_BYTES:
                 raise InputError(f"{path}: the file is over the limit of {MAX_BYTES // 10**6} MB.")
             text = path.read_bytes()
-            self._root = YAML(typ=kind, pure=True).compose(text)
+            composer = YAML(typ=kind, pure=True)
+            composer.max_depth = MAX_DEPTH
+            self._root = composer.compose(text)
             self._check_expanded_size()
             self.value: Any = YAML(typ=kind, pure=True).load(text)
         except OSError as error:
             raise InputError(f"{path}: cannot read the file ({error.strerror}).") from None
+        except (MaxDepthExceededError, RecursionError):
+            raise InputError(f"{path}: its values are nested too deeply.") from None
         except MarkedYAMLError as error:
             line = (error.problem_mark or error.context_mark).line + 1
             raise InputError(f"{path}, line {line}: this is not valid YAML ({error.problem}).") from None
-        except RecursionError:
-            raise InputError(f"{path}: its values are nested too deeply.") from None
         except (YAMLError, ValueError, TypeError) as error:
             cause = str(error).partition("\n")[0]
             raise InputError(f"{path}: this is not valid YAML in UTF-8 or UTF-16 ({cause}).") from None

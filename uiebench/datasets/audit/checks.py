@@ -43,7 +43,7 @@ def audit(
     if "test" in splits and not dataset.folds:  # Folds keep twins and groups together.
         splits["train"] = _without_twins(splits["train"], splits["test"], selection, findings)
     for split, images in splits.items():
-        _note_copies(split, images, findings)
+        _note_copies(split, images, split in dataset.tested_splits, findings)
     for split in dataset.tested_splits:
         _note_capped(split, splits[split], dataset.max_detections, findings)
     found = (*dataset.findings, *findings.close(splits), *(() if dataset.folds else _shared_groups(splits)))
@@ -157,14 +157,12 @@ def _without_twins(train: Surveyed, test: Surveyed, selection: Selection, findin
     return [image for index, image in enumerate(train) if not (dropping and index in twin_of)]
 
 
-def _note_copies(split: str, images: Surveyed, findings: Findings) -> None:
+def _note_copies(split: str, images: Surveyed, scored: bool, findings: Findings) -> None:
     first: dict[str, str] = {}
     for record, survey in images:
         if (other := first.setdefault(survey.pixel_hash, record.name)) != record.name:
             sentence = "Kept {n} image{s} identical to another in the same split, which then counts twice."
-            findings.add(
-                "copy", sentence, f"{split}/{record.name} = {split}/{other}", changes_data=split != "train"
-            )
+            findings.add("copy", sentence, f"{split}/{record.name} = {split}/{other}", changes_data=scored)
 
 
 def _note_capped(split: str, images: Surveyed, most: int, findings: Findings) -> None:
