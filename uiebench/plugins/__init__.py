@@ -6,6 +6,7 @@ raised as `InputError`.
 enhancer  `enhance(image, *, ...) -> Image`, or a class `Enhancer(*, ...)` whose instances are called with
           an image. It returns the size it was given and leaves its input untouched. A class may add
           `batch(images) -> list[Image]`, which is then used for up to `batch_size` images at a time.
+          A network that is not torch's may add `complexity(image) -> (weights, multiply-adds)`.
 trainer   `fit(train: TrainSplit, run: Run, *, ...) -> None` writes the file `run.weights`, which the
           enhancer then gets as its `weights` option.
 metric    `score(image, *, ...) -> float`, or `score(image, reference, *, ...)`, or a class like an

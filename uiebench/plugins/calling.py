@@ -53,6 +53,10 @@ class Enhancer:
                 raise InputError(f"{self.name} {fault}")
         return [np.ascontiguousarray(output) for output in outputs]
 
+    def complexity(self, image: Image) -> tuple[int | None, int | None]:
+        """The weights, and the multiply-adds for this image, of a network that tells its own."""
+        return self._function.complexity(image) if hasattr(self._function, "complexity") else (None, None)
+
     def unchecked(self, images: list[Image]) -> list[Any]:
         """Whatever it returns for each of these very arrays."""
         batched = hasattr(self._function, "batch")

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from uiebench.errors import InputError, abbreviated_list
+from uiebench.images import Image, size_of
 from uiebench.options import Count, InputSize, Weights
 from uiebench_enhancers.learned.weights import fetch_weights
 from uiebench_enhancers.learned.wrapper import Wrapper
@@ -55,6 +56,13 @@ class OnnxFile(Wrapper):
         self._session = _session(self._path, _PROVIDERS[device])
         self._input, self._output = self._only_input(), self._chosen_output(output)
         self._colours_last = self._input.shape[1] != 3 and self._input.shape[3] == 3
+
+    def complexity(self, image: Image) -> tuple[int, int | None]:
+        from uiebench_enhancers.external.onnx_counts import count
+
+        width, height = map(self._padded, self.size or size_of(image))
+        shape = (1, height, width, 3) if self._colours_last else (1, 3, height, width)
+        return count(self._path, self._input.name, shape)
 
     def _only_input(self) -> Any:
         inputs = self._session.get_inputs()
