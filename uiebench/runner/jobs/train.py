@@ -20,18 +20,6 @@ def build_model(entry: ConfiguredPlugin, task: Task, classes: tuple[str, ...]) -
 
 
 @dataclass(frozen=True)
-class TryModel:
-    """A model checks some options, such as an encoder's name, only once its framework is imported."""
-
-    entry: ConfiguredPlugin
-    task: Task
-    classes: tuple[str, ...]
-
-    def __call__(self, status: Status) -> None:
-        build_model(self.entry, self.task, self.classes)
-
-
-@dataclass(frozen=True)
 class Train:
     entry: ConfiguredPlugin
     task: Task
