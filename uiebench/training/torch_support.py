@@ -58,11 +58,14 @@ def reproducible(threads: int) -> Iterator[None]:
 
 
 @contextmanager
-def exact_inference() -> Iterator[None]:
-    """On a GPU, torch would round a convolution's inputs to 10 bits, and so change an enhancer's pixels."""
+def exact_inference(*, tf32: bool = False) -> Iterator[None]:
+    """On a GPU, torch would round a convolution's inputs to 10 bits, and so change an enhancer's pixels.
+
+    `tf32` lets it.
+    """
     with (
         torch.inference_mode(),
-        torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False),
+        torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=tf32),
     ):
         yield
 
