@@ -2,8 +2,8 @@
 
     python benchmarks/speed SUIM [--peers CHECKOUTS] [--only metrics classical]
 
-`downstream`, `interfaces`, `workers` and `study` read the clock, so they need an idle machine. The others
-count CPU time. `learned`, `dtiuie` and `downstream` use a GPU, and the clock, when there is one.
+`downstream`, `interfaces`, `deploy`, `workers` and `study` read the clock, so they need an idle machine. The
+others count CPU time. `learned`, `dtiuie` and `downstream` use a GPU, and the clock, if there is one.
 """
 
 import argparse
@@ -26,6 +26,7 @@ AREAS = (
     "scale",
     "workers",
     "interfaces",
+    "deploy",
     "study",
 )
 RANKED = 15

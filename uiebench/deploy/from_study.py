@@ -41,7 +41,7 @@ def with_raw(
             return await work(raw)
 
         try:
-            return session.wait_for(run())
+            return session.wait_for(session.up_to_date(run))
         except JobError as error:
             raise ChildProcessError(str(error)) from None
 

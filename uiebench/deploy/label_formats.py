@@ -244,4 +244,5 @@ def write_yaml(path: Path, document: dict[str, Any]) -> None:
     yaml.version = (1, 1)  # As other tools read it, in which a class named `no` needs quotes.
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.representer.ignore_aliases = lambda _: True
+    yaml.width = 10_000
     yaml.dump(document, path)

@@ -75,7 +75,10 @@ class Predicting:
                 pictures = (replace(picture, name=f"{at:06}") for at, (_, picture) in enumerate(staged))
                 for number, (picture, found) in enumerate(self._predicted(pictures)):
                     self._save(
-                        found, picture.name, objects, {"image_id": number, "seconds": seconds.popleft()}
+                        found,
+                        picture.name,
+                        objects,
+                        {"image_id": number, "seconds": round(seconds.popleft(), 6)},
                     )
                     yield picture, found
 
