@@ -166,7 +166,8 @@ def _models(results: ResultsFolder) -> Iterator[Text]:
         yield [
             "We trained ",
             *name,
-            f"{_settings(options, _NOT_METHOD)}{f' from {start}' if known.title else ''} for {length} in batches of "
+            f"{_settings(options, _NOT_METHOD)}{f' from {start}' * bool(known.title)} "
+            f"for {length} in batches of "
             f"{options['batch_size']}{size}, and scored it by {metrics}.",
         ]
     for protocol in dict.fromkeys(each.protocol for each in results.comparisons):
