@@ -1,13 +1,16 @@
 """Whatever a plugin reads, a change in it is never hidden by the store."""
 
+import importlib
 import sys
 
 import numpy as np
 import pytest
 
 import uiebench
+from uiebench.data import Detections, Record
 from uiebench.images import write_image
 from uiebench.plugins import registry
+from uiebench.runner.jobs.spot_checks import sample_of_predictions
 
 HEAD = "import importlib, json, os, runpy, cv2\nfrom pathlib import Path\n"
 # Only the middle image shows the step, so a spot check of the first and the last cannot see a change.
@@ -229,6 +232,47 @@ def test_two_copies_of_a_plugin_with_their_own_files_share_no_results(project, w
         project.plugin(f"{folder}/p.py", HEAD + ONE_IMAGE.format(name="p", how='(HERE / "step").read_text()'))
         found.append(entropy(project.run(plugins=[f"{folder}/p.py"], enhancers=["p"], models=[]), "p"))
     assert found[1] < found[0] - 3
+
+
+def test_the_files_of_an_installed_plugin_are_observed_too(project, write, monkeypatch):
+    odd_one_out(project)
+    code = ONE_IMAGE.format(name="packaged", how='(HERE / "step").read_text()')
+    write("site-packages/reef_tools/__init__.py", f"import uiebench\n{HEAD}{code}")
+    monkeypatch.syspath_prepend(project.folder / "site-packages")
+    found = []
+    with registry.collected():
+        importlib.import_module("reef_tools")
+        for step in ("2", "64"):
+            write("site-packages/reef_tools/step", step)
+            found.append(entropy(project.run(enhancers=["packaged"], models=[]), "packaged"))
+    del sys.modules["reef_tools"]
+    assert found[1] < found[0] - 3
+
+
+def test_an_enhancer_whose_rounding_depends_on_its_batch_passes_its_spot_check(project):
+    project.plugin(
+        "batched.py",
+        """
+        @uiebench.enhancer("batched")
+        class Batched:
+            def batch(self, images):
+                return [image // 2 + np.uint8(len(images)) for image in images]
+        """,
+    )
+    assert project.run(enhancers=["batched"], models=[]).jobs("enhance") >= {"reef/batched"}
+    assert project.run(enhancers=["batched"], models=[]).computed == set()
+
+
+def test_a_detectors_sample_follows_its_best_boxes_but_not_their_order():
+    def sample(scores, shift=0):
+        boxes = np.array([[0, 0, 10, 10], [20, 20, 40, 30.0]])[: len(scores)] + shift
+        found = Detections(boxes, np.arange(len(scores)), np.array(scores, float))
+        return sample_of_predictions([found], [Record("a", None, (64, 48))]).values
+
+    usual = sample([0.5, 0.500001])
+    assert np.abs(usual - sample([0.500001, 0.5])).mean() < 1e-6
+    for other in (sample([0.5]), sample([]), sample([0.5, 0.7]), sample([0.5, 0.5], shift=2)):
+        assert np.abs(usual - other).mean() > 1e-3
 
 
 def test_every_helper_class_of_a_notebook_is_in_its_key(key_of):

@@ -96,7 +96,7 @@ def _install_hooks() -> None:
         return module
 
     # Audit events would not do: importing a module that is loaded already raises none, and nor does `getenv`.
-    builtins.__import__, importlib.import_module = import_, import_module  # type: ignore[assignment]
+    builtins.__import__, importlib.import_module = import_, import_module
     os.environ.__class__ = _Environment
     sys.addaudithook(_on_event)
 

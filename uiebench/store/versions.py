@@ -56,7 +56,7 @@ class Surroundings:
         with suppress(OSError, ValueError):
             match fact.kind:
                 case "variable":
-                    return self.variables.get(name, "")
+                    return self.variables.get(name.upper() if os.name == "nt" else name, "")
                 case "library":
                     return _digest(list(map(tuple, providers(name))))
                 case "folder":

@@ -45,7 +45,7 @@ def confirm_new_reads() -> None:
 class _Witness:
     def __init__(self, inputs: Digests, version: Version | None) -> None:
         self._inputs, self._version = inputs, version
-        self.seen = version and Seen(inputs, version.ledger.parents[1], version.surroundings.project)
+        self.seen = Seen(inputs, version.ledger.parents[1], version.surroundings.project) if version else None
         self.recorded = 0
 
     def confirm(self) -> None:

@@ -1,21 +1,16 @@
 """`onnx`: an image-to-image network in an ONNX file, run by ONNX Runtime."""
 
-import os
-from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from uiebench.errors import InputError, abbreviated_list
 from uiebench.images import Image, size_of
 from uiebench.options import Count, InputSize, Weights
+from uiebench.training.onnx_sessions import FLOAT_TYPES, open_onnx
 from uiebench_enhancers.learned.weights import fetch_weights
 from uiebench_enhancers.learned.wrapper import Wrapper
-
-_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(double)": np.float64}
-_PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 
 class OnnxFile(Wrapper):
@@ -53,8 +48,8 @@ class OnnxFile(Wrapper):
             device="cpu",  # The runtime takes arrays, and moves them itself.
         )
         self._path = fetch_weights(weights)
-        self._session = _session(self._path, _PROVIDERS[device])
-        self._input, self._output = self._only_input(), self._chosen_output(output)
+        self._session = open_onnx(self._path, device, torch.get_num_threads())
+        self._input, self._output = self._session.get_inputs()[0], self._chosen_output(output)
         self._colours_last = self._input.shape[1] != 3 and self._input.shape[3] == 3
 
     def complexity(self, image: Image) -> tuple[int, int | None]:
@@ -63,13 +58,6 @@ class OnnxFile(Wrapper):
         width, height = map(self._padded, self.size or size_of(image))
         shape = (1, height, width, 3) if self._colours_last else (1, 3, height, width)
         return count(self._path, self._input.name, shape)
-
-    def _only_input(self) -> Any:
-        inputs = self._session.get_inputs()
-        if len(inputs) != 1 or len(inputs[0].shape) != 4 or inputs[0].type not in _TYPES:
-            taken = abbreviated_list(f"{each.name}, a {each.type} of shape {each.shape}" for each in inputs)
-            raise InputError(f"{self._path} must take one batch of floating-point images. It takes {taken}.")
-        return inputs[0]
 
     def _chosen_output(self, output: int | str | None) -> str:
         names = [each.name for each in self._session.get_outputs()]
@@ -94,23 +82,6 @@ class OnnxFile(Wrapper):
                 f"{self._path} takes only the shape {tuple(shape)}, not {given.shape}. Export it with a free "
                 f"height and width, or add `size: [{width}, {height}]` to resize images to that and back."
             )
-        feed = {self._input.name: given.astype(_TYPES[self._input.type], copy=False)}
+        feed = {self._input.name: given.astype(FLOAT_TYPES[self._input.type], copy=False)}
         result = torch.from_numpy(self._session.run([self._output], feed)[0])
         return result.permute(0, 3, 1, 2) if self._colours_last and result.ndim == 4 else result
-
-
-def _session(path: Path, provider: str) -> Any:
-    # Unless this is set before it is imported, the runtime reports to its makers.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime as runtime
-
-    runtime.disable_telemetry_events()
-    if provider not in runtime.get_available_providers():
-        raise InputError("`device: cuda` needs onnxruntime-gpu in place of onnxruntime.")
-    options = runtime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()  # It would take every core, in every worker.
-    options.log_severity_level = 4  # Errors are raised as well as logged.
-    try:
-        return runtime.InferenceSession(path, options, [provider])
-    except Exception as error:  # Its errors have no other base in common.
-        raise InputError(f"{path}: cannot load it as an ONNX file ({error}).") from None

@@ -121,5 +121,5 @@ def _criterion(loss: str, code: Checkout, device: torch.device) -> Callable[...,
     if ":" not in loss:
         raise InputError(f"`loss` is '{loss}'. Choose l1 or mse, or name your own as losses.py:my_loss.")
     with code.imported("loss", loss) as found:
-        criterion = found() if isclass(found) else found
+        criterion: Any = found() if isclass(found) else found
     return criterion.to(device) if isinstance(criterion, nn.Module) else criterion

@@ -62,7 +62,7 @@ class Ray:
         return [node for node in ray.nodes() if node["Alive"]]
 
     def _start_cluster(self) -> str:
-        node = LoopbackNode(self.workers, len(self._own_gpus))
+        node = LoopbackNode(self.workers, self._own_gpus)
         return self._opened.enter_context(closing(node)).address
 
     def _connect(self, address: str) -> None:

@@ -8,6 +8,7 @@ process of its own that ends when its standard input closes, as that does when i
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from tempfile import TemporaryDirectory, TemporaryFile
 from unittest.mock import patch
@@ -27,15 +28,18 @@ _OBJECT_STORE_BYTES = 256 * 2**20
 class LoopbackNode:
     """The head of a new cluster, or with `join` one more node of it."""
 
-    def __init__(self, cpus: int, gpus: int = 0, join: str = "") -> None:
+    def __init__(self, cpus: int, gpus: Sequence[str] = (), join: str = "") -> None:
         with TemporaryFile("w+", errors="replace") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(cpus), str(gpus), join],
+                [sys.executable, "-P", "-m", __name__, str(cpus), str(len(gpus)), join],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
                 text=True,
-                env=os.environ | ONE_THREAD | _PRIVATE,
+                env=os.environ
+                | ONE_THREAD
+                | _PRIVATE
+                | ({"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {}),
                 start_new_session=True,  # The parent decides what Ctrl-C stops.
             )
             assert self.process.stdout

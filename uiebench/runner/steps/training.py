@@ -180,4 +180,6 @@ def _trainer_of(entry: ConfiguredPlugin) -> ConfiguredPlugin:
 def _further_inputs(entry: ConfiguredPlugin) -> list[Path | str]:
     """Files that a model reaches through one of its options, as a config does through those it inherits."""
     inputs = any(paths_in(entry.options)) and getattr(load(entry.spec.code), "inputs", None)
-    return list(inputs(**{**entry.spec.fixed, **entry.options})) if inputs else []
+    found = list(inputs(**{**entry.spec.fixed, **entry.options})) if inputs else []
+    tensors = Path(f"{entry.common.weights}.data")  # Where an ONNX graph may keep them.
+    return [*found, tensors] if entry.common.weights and tensors.is_file() else found
