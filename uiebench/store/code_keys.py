@@ -4,6 +4,7 @@ import inspect
 import sys
 from collections.abc import Iterator
 from functools import cached_property, partial
+from itertools import filterfalse
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -94,7 +95,9 @@ class CodeKeys:
             if row not in ledger.rows:
                 found = scan_source(source.text, source.package(module))
                 digest = essence(source.text, built_in=top in BUILT_IN)
-                learnt[row] = _Scanned(digest, sorted(found.modules), found.calls_plugins)
+                learnt[row] = _Scanned(
+                    digest, sorted(filterfalse(is_plumbing, found.modules)), found.calls_plugins
+                )
             scanned = learnt.get(row) or ledger.rows[row]
             # A plugin file's module is named after its every byte.
             yield ascii(source.path.name) if local_source(module) else module, scanned.essence
