@@ -19,7 +19,7 @@ COLUMNS = (
 
 
 def table(
-    quality: pd.DataFrame, leaderboard: pd.DataFrame, costs: Sequence[Mapping[str, Any]] = ()
+    quality: pd.DataFrame, leaderboard: pd.DataFrame, costs: Sequence[Mapping[str, Any]]
 ) -> pd.DataFrame:
     is_raw = quality["enhancer"] == RAW
     if is_raw.all():
@@ -28,9 +28,6 @@ def table(
     paired = quality[~is_raw].merge(quality[is_raw], "left", image, suffixes=("", " of raw"))
     paired["q_index_gain"] = paired["q_index"].astype(float) - paired["q_index of raw"].astype(float)
     rows = paired.groupby(_ARM, sort=False, as_index=False)[["q_index_gain"]].mean()
-    if not costs:
-        timed = paired.astype({"milliseconds": float}).groupby(_ARM, as_index=False)[["milliseconds"]]
-        costs = timed.median().to_dict("records")  # type: ignore[assignment]
     for more in (
         pd.DataFrame(list(costs), columns=[*_ARM, *_MEASURED]),
         leaderboard.loc[leaderboard["primary"].astype(bool), [*_ARM, *_GAIN]],

@@ -42,7 +42,11 @@ class Painter:
                 found.boxes[index].round().astype(int).tolist(),
             )
             cv2.rectangle(
-                image, (left, top), (right, bottom), ImageColor.getrgb(class_colour(label)), height // 8
+                image,
+                (left, top),
+                (right, bottom),
+                ImageColor.getrgb(class_colour(label)),
+                max(2, height // 8),
             )
             tag = _tag(
                 f"{self._classes[label]} {found.scores[index]:.2f}", class_colour(label), self._font, height
