@@ -16,6 +16,7 @@ from uiebench.results import read_table
 from uiebench.results.folder import ResultsFolder
 from uiebench.results.output_folder import OutputFolder, folder_name
 from uiebench.results.study import Failure, Study
+from uiebench.runner.costs import measure_costs
 from uiebench.runner.flow import restore_examples
 from uiebench.runner.output.collect import collect
 from uiebench.runner.output.manifest import manifest
@@ -98,9 +99,10 @@ async def _study(
     session: Session, out: OutputFolder | None, rerun: Rerun | None
 ) -> tuple[Study, dict[str, object], str]:
     plan, finished = await run_to_precision(session, await load_datasets(session))
+    costs = await measure_costs(session, finished)
 
     def describe() -> tuple[Study, dict[str, object], str]:
-        study = collect(session, plan, finished)
+        study = costs.added_to(collect(session, plan, finished))
         if rerun is None:
             return study, {}, ""
         described = manifest(session, plan, finished, study, rerun)

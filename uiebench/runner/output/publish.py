@@ -38,6 +38,7 @@ def study_key(session: Session, study: Study, described: object, finished: Finis
         described,
         [path.parent for path in code if path],
         pd.util.hash_pandas_object(study.quality).to_numpy(),
+        study.costs,
         [(trial.counts.parent.name, trial.fixed) for trial in study.trials],
         [each.key(branch.data.tested) for branch in finished.branches for each in branch.versions],
         [
