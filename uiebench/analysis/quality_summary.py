@@ -20,7 +20,7 @@ def q_index_columns(metrics: Mapping[str, str]) -> dict[str, str]:
 
 
 def with_q_index(study: Study) -> pd.DataFrame:
-    quality = study.quality.reindex(columns=[*IMAGE_KEY, *study.metrics, "blank", "milliseconds", "q_index"])
+    quality = study.quality.reindex(columns=[*IMAGE_KEY, *study.metrics, "blank", "q_index"])
     quality = quality.reset_index(drop=True)
     columns = q_index_columns(study.metrics)
     if len(columns) == len(METRICS):

@@ -87,7 +87,7 @@ class Study:
     metrics: Mapping[str, str]
     """Each quality column's full name, such as `{"uiqm": "uiqm:funie", "ccf": "ccf"}`."""
     quality: pd.DataFrame
-    """dataset, split, enhancer, image, a column for each metric, `blank` and `milliseconds` to enhance."""
+    """dataset, split, enhancer, image, a column for each metric, and `blank`."""
     pictures: Mapping[tuple[str, str], Sequence[Picture | None]]
     """By dataset and arm, following `Dataset.tested`. None where pixels failed or were evicted."""
     trials: tuple[Trial, ...] = ()

@@ -113,10 +113,9 @@ def _quality(plan: Plan, finished: Finished, by_seed: BySeed) -> "pd.DataFrame":
             "image": [item.name for item in data.items],
             **{name: np.mean([each[name] for each in seeds], axis=0) for name in metrics},
             "blank": [each.blank for each in made],
-            "milliseconds": [each.milliseconds for each in made],
         }
         parts.append(pd.DataFrame(part))
-    columns = ["dataset", "split", "enhancer", "image", *metrics, "blank", "milliseconds"]
+    columns = ["dataset", "split", "enhancer", "image", *metrics, "blank"]
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
 
 
