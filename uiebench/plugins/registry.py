@@ -98,7 +98,10 @@ def split_variant(name: str, options: Mapping[str, Any]) -> tuple[str, dict[str,
 
 
 def how_to_install(extra: str) -> str:
-    return f"uv sync --extra {extra} (outside a checkout, see docs/install.md)"
+    with_uv = f"uv sync --extra {extra}"
+    # pip cannot override the versions that super-gradients pins.
+    command = with_uv if extra == "yolonas" else f'pip install ".[{extra}]" or {with_uv}'
+    return f"{command} (in uiebench's folder; see docs/install.md)"
 
 
 def check_installed(spec: Spec) -> None:

@@ -4,24 +4,13 @@ import io
 import pickle
 from _compat_pickle import IMPORT_MAPPING, NAME_MAPPING
 from collections import OrderedDict
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, ClassVar, NamedTuple
 
-import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
 
 from uiebench.errors import InputError
-
-# Training scripts often save a score beside the weights, as a NumPy number. NumPy 1 pickles it by this name.
-_NUMPY_SCALAR = np.float64().__reduce__()[0]
-NUMBERS: list[Any] = [
-    _NUMPY_SCALAR,
-    (_NUMPY_SCALAR, "numpy.core.multiarray.scalar"),
-    np.dtype,
-    *(type(np.dtype(kind)) for kind in ("float32", "float64", "int32", "int64")),
-]
 
 
 class Saved(NamedTuple):
@@ -85,15 +74,11 @@ def _stand_ins(file: BinaryIO) -> dict[str, type[StandIn]]:
     return found
 
 
-def read_tensors(path: Path, beside: Sequence[Any] = ()) -> Saved:
+def read_tensors(path: Path) -> Saved:
     """A safetensors file or a torch checkpoint, whatever its name, on the CPU.
 
     An object other than a tensor or a plain value, such as the training's options, comes as a `StandIn`.
-    `beside` lists classes to build after all, as torch's `safe_globals` takes them.
     """
-    built = {
-        each[1] if isinstance(each, tuple) else f"{each.__module__}.{each.__qualname__}" for each in beside
-    }
     try:
         with path.open("rb") as file:
             # Safetensors opens with the length of its JSON header, then that header.
@@ -105,8 +90,8 @@ def read_tensors(path: Path, beside: Sequence[Any] = ()) -> Saved:
                     )
             file.seek(0)
             # torch's own list comes first, so tensors are built as ever.
-            inert = [(each, name) for name, each in _stand_ins(file).items() if name not in built]
-            with torch.serialization.safe_globals([*inert, *beside]):
+            inert: list[Any] = [(each, name) for name, each in _stand_ins(file).items()]
+            with torch.serialization.safe_globals(inert):
                 content = torch.load(file, map_location="cpu", weights_only=True)
     except OSError as error:
         raise InputError(f"{path}: cannot read the weights ({error.strerror or error}).") from None

@@ -26,7 +26,7 @@ class DeepWaveNet(Wrapper):
 
     def __init__(self, *, weights: Weights, device: Device = "auto") -> None:
         saved = open_checkpoint("deep-wavenet", weights, "netG_295")
-        super().__init__(Network(saved), channels_last=True, device=device)
+        super().__init__(Network(saved), channels_last=True, tf32=True, device=device)
 
 
 class Network(nn.Module):

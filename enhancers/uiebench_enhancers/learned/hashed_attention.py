@@ -14,8 +14,8 @@ from uiebench_enhancers.learned.layers import Conv, as_rows
 
 _HASHES, _CHUNK, _MOST_DIRECTIONS = 4, 144, 64
 _SHORTEST_KEY = 5e-5
-# So that their scores stay in a CPU's cache.
-_CHUNKS_AT_ONCE = 16
+# A CPU wants their scores in its cache. A GPU wants few calls, and these take 0.25 GB.
+_CHUNKS_ON_A_CPU, _CHUNKS_ON_A_GPU = 16, 1024
 
 
 class HashedAttention(nn.Module):
@@ -56,7 +56,7 @@ def _attended(queries: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
     peaks = torch.maximum(queries * keys.amax(1, keepdim=True), queries * keys.amin(1, keepdim=True))
     with_ones = F.pad(values[..., None], (0, 1), value=1)
     pieces = (
-        each.split(_CHUNKS_AT_ONCE)
+        each.split(_CHUNKS_ON_A_CPU if queries.is_cpu else _CHUNKS_ON_A_GPU)
         for each in (queries[..., None], keys[:, None], -peaks[..., None], with_ones)
     )
     sums = torch.cat(

@@ -22,7 +22,7 @@ class MobileIe(Wrapper):
 
     def __init__(self, *, weights: Weights, device: Device = "auto") -> None:
         saved = open_checkpoint("mobileie", weights, "uieb_best_slim")
-        super().__init__(Network(saved), channels_last=True, device=device)
+        super().__init__(Network(saved), channels_last=True, tf32=True, device=device)
 
 
 class Network(nn.Module):

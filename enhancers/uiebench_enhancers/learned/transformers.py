@@ -34,10 +34,11 @@ class Block(nn.Module):
     def forward(self, maps: Tensor) -> Tensor:
         maps = self.attend(maps).add_(maps)
         normal = self.norm(maps)
-        # In strips, because the hidden maps are five times as large as the others.
-        for top in range(0, maps.shape[2], _ROWS_AT_ONCE):
-            above, end = min(top, 1), top + _ROWS_AT_ONCE
-            strip, kept = normal[:, :, top - above : end + 1], slice(above, above + _ROWS_AT_ONCE)
+        # A CPU works in strips, because the hidden maps are five times as large as the others.
+        rows = _ROWS_AT_ONCE if maps.is_cpu else maps.shape[2]
+        for top in range(0, maps.shape[2], rows):
+            above, end = min(top, 1), top + rows
+            strip, kept = normal[:, :, top - above : end + 1], slice(above, above + rows)
             hidden = F.gelu(self.gate(strip)[:, :, kept]).mul_(self.value(strip)[:, :, kept])
             maps[:, :, top:end].add_(self.narrow(hidden))
         return maps

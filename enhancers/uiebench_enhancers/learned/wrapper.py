@@ -41,6 +41,9 @@ class Wrapper:
         Width and height, for a network that takes one size only. The image is resized to it and back.
     channels_last
         Passes tensors in that memory format. It is faster, but a network that calls `view` may refuse it.
+    tf32
+        Lets a GPU round what it convolves to 10 bits, which is faster. It is only for a network whose
+        result then stays within one 8-bit level.
     """
 
     def __init__(
@@ -54,6 +57,7 @@ class Wrapper:
         smallest: int = 1,
         size: Size | None = None,
         channels_last: bool = False,
+        tf32: bool = False,
         device: Device = "auto",
     ) -> None:
         self.value_range, self.output_range = value_range, output_range or value_range
@@ -62,7 +66,7 @@ class Wrapper:
                 raise InputError(f"A value range goes from black up to white, not from {low:g} to {high:g}.")
         self.channels, self.multiple, self.smallest, self.size = channels, multiple, smallest, size
         self.layout = torch.channels_last if channels_last else torch.contiguous_format
-        self.device = resolve_device(device)
+        self.device, self.tf32 = resolve_device(device), tf32
         self.batch_size = 1 if self.device.type == "cpu" else _QUEUED_ON_A_GPU
         self.network = network.eval().to(self.device) if isinstance(network, torch.nn.Module) else network
 
@@ -70,17 +74,17 @@ class Wrapper:
         return self.batch([image])[0]
 
     def batch(self, images: Sequence[Image]) -> list[Image]:
-        outputs = self.unrounded(images)
+        outputs = self.unrounded(images, tf32=self.tf32)
         return [
             resize(self._bytes(each), size_of(image)) for each, image in zip(outputs, images, strict=True)
         ]
 
-    @exact_inference()
-    def unrounded(self, images: Sequence[Image]) -> list[NDArray[np.float32]]:
+    def unrounded(self, images: Sequence[Image], *, tf32: bool = False) -> list[NDArray[np.float32]]:
         """The network's outputs without the padding, as H x W x 3 in its own range and channel order."""
         images = [resize(image, self.size or size_of(image)) for image in images]
-        outputs = [self.forward([image]) for image in images]
-        return [output[0].permute(1, 2, 0).float().contiguous().cpu().numpy() for output in outputs]
+        with exact_inference(tf32=tf32):
+            outputs = [self.forward([image]) for image in images]
+            return [output[0].permute(1, 2, 0).float().contiguous().cpu().numpy() for output in outputs]
 
     def forward(self, images: Sequence[Image]) -> Tensor:
         """One pass of the network over images of one size, cropped to it. Training calls this too."""
