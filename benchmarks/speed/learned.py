@@ -116,6 +116,37 @@ def autoenh() -> Peer:
     return Peer({"200000": network}, run)
 
 
+def fa_plus() -> Peer:
+    network = import_module("archs.FIVE_APLUS").FIVE_APLUSNet()
+    return Peer({"FAPlusNet-alpha-0.1": network}, lambda image: network(tensor(image))[0])
+
+
+def deep_wavenet() -> Peer:
+    network = import_module("uie_uieb.models").CC_Module()
+    return Peer({"netG_295": network}, lambda image: network(tensor(image)))
+
+
+def funie_gan() -> Peer:
+    network = import_module("PyTorch.nets.funiegan").GeneratorFunieGAN()
+
+    def run(image: Image) -> Tensor:
+        height, width = image.shape[:2]
+        padded = cv2.copyMakeBorder(image, 0, -height % 32, 0, -width % 32, cv2.BORDER_REFLECT_101)
+        return network(2 * tensor(padded) - 1)[:, :, :height, :width]
+
+    return Peer({"funie_generator": network}, run, black=-1)
+
+
+def water_net() -> Peer:
+    network, prepare = import_module("waternet.net").WaterNet(), import_module("waternet.data").transform
+
+    def run(image: Image) -> Tensor:
+        balanced, brightened, equalised = prepare(image)
+        return network(*map(tensor, (image, balanced, equalised, brightened)))
+
+    return Peer({"waternet": network}, run)
+
+
 PEERS = {
     "usuir": ("USUIR", usuir),
     "tfuie": ("TFUIE", tfuie),
@@ -125,6 +156,10 @@ PEERS = {
     "semi-uir": ("Semi-UIR", semi_uir),
     "ccmsr": ("CCMSRNet", ccmsr),
     "autoenh": ("autoEnhancer", autoenh),
+    "fa-plus": ("FiveAPlus-Network", fa_plus),
+    "deep-wavenet": ("Deep-WaveNet-Underwater-Image-Restoration", deep_wavenet),
+    "funie-gan": ("FUnIE-GAN", funie_gan),
+    "water-net": ("waternet", water_net),
 }
 
 
@@ -161,7 +196,7 @@ def compare(name: str, checkout: Path, inputs: Inputs) -> Figure:
         return (255 * ((unrounded(image) - peer.black) / (1 - peer.black)).clip(0, 1)).astype(np.uint8)
 
     # A small image, to compile and load kernels.
-    corner = images[0][:96, :128].copy()
+    corner = images[0][:128, :128].copy()
     with exact_inference():
         difference = np.abs(ours.unrounded([corner])[0] - unrounded(corner)).max()
     # In turns, so that a busy spell of the machine falls on both.
@@ -169,7 +204,7 @@ def compare(name: str, checkout: Path, inputs: Inputs) -> Figure:
     before, after = map(median, zip(*times, strict=True))
     remark = f"{1000 * after:,.1f} ms against {1000 * before:,.1f}; outputs differ by {difference:.0e}"
     ratio = median(their / our for their, our in times)
-    return Figure(f"{name}, against its authors", ratio, "x", remark, at_least=None if on_gpu else 2)
+    return Figure(f"{name}, against its authors", ratio, "x", remark, at_least=1 if on_gpu else 2)
 
 
 def figures(inputs: Inputs) -> Iterator[Figure]:

@@ -8,11 +8,10 @@ from uiebench.images import Image, size_of
 from uiebench.options import Annotated, Field, Fraction, NonNegative
 from uiebench_enhancers.operations.balance import channel_quantiles, channel_statistics, stretch_channels
 from uiebench_enhancers.operations.colour import to_float, to_uint8
-from uiebench_enhancers.operations.equalisation import adaptive_equalise
+from uiebench_enhancers.operations.equalisation import adaptive_equalise, iterated_split, split_equalise
+from uiebench_enhancers.operations.filters import gaussian_blur
 from uiebench_enhancers.operations.histograms import LEVELS
 from uiebench_enhancers.operations.pyramids import blend
-from uiebench_enhancers.operations.sharpening import gaussian_blur
-from uiebench_enhancers.operations.split_histograms import iterated_split, split_equalise
 
 _EXPOSURE = np.exp(-0.5 * ((LEVELS / 255 - 0.5) / 0.25) ** 2).astype(np.float32)
 

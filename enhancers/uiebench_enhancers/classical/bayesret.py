@@ -9,8 +9,8 @@ from uiebench.options import Annotated, Field, Fraction, Positive
 from uiebench_enhancers.operations.balance import stretch_spread
 from uiebench_enhancers.operations.colour import lab_to_rgb, rgb_to_lab, to_uint8
 from uiebench_enhancers.operations.equalisation import adaptive_equalise
+from uiebench_enhancers.operations.filters import gaussian_blur
 from uiebench_enhancers.operations.histograms import LEVELS
-from uiebench_enhancers.operations.sharpening import gaussian_blur
 
 
 def enhance(

@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 from uiebench.images import Image
 from uiebench.options import Annotated, Field, Fraction, NonNegative, Positive
 from uiebench_enhancers.operations.colour import luma, to_float, to_uint8
-from uiebench_enhancers.operations.filters import box_mean, guided_filter, local_min
+from uiebench_enhancers.operations.filters import box_mean, gaussian_blur, guided_filter, local_min
 from uiebench_enhancers.operations.histograms import colours_at_largest
-from uiebench_enhancers.operations.sharpening import gaussian_blur
 
 
 def enhance(

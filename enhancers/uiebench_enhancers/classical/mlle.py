@@ -7,8 +7,8 @@ from uiebench.images import Image
 from uiebench.options import Annotated, Field, NonNegative, Positive
 from uiebench_enhancers.operations.balance import channel_quantiles, channel_statistics, stretch_channels
 from uiebench_enhancers.operations.colour import lab_to_rgb, rgb_to_lab, to_uint8
+from uiebench_enhancers.operations.filters import amplify_contrast, gaussian_blur
 from uiebench_enhancers.operations.histograms import LEVELS, apply_tables
-from uiebench_enhancers.operations.sharpening import amplify_contrast, gaussian_blur
 
 _ATTENUATION = (1 - (LEVELS / 255) ** 1.2).astype(np.float32)
 

@@ -8,9 +8,9 @@ from uiebench.images import Image
 from uiebench.options import Annotated, Field, Fraction, NonNegative, Positive
 from uiebench_enhancers.operations.balance import channel_quantiles, channel_statistics
 from uiebench_enhancers.operations.colour import to_float, to_uint8
+from uiebench_enhancers.operations.filters import amplify_contrast
 from uiebench_enhancers.operations.histograms import LEVELS, apply_tables, stretch, trimmed_range
 from uiebench_enhancers.operations.layers import base_layer
-from uiebench_enhancers.operations.sharpening import amplify_contrast
 
 
 def enhance(

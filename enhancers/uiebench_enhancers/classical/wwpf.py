@@ -8,7 +8,7 @@ from uiebench.options import Annotated, Field, Fraction, Positive
 from uiebench_enhancers.classical import mlle
 from uiebench_enhancers.operations import wavelets
 from uiebench_enhancers.operations.colour import to_uint8
-from uiebench_enhancers.operations.split_histograms import entropy_split, split_equalise
+from uiebench_enhancers.operations.equalisation import entropy_split, split_equalise
 
 
 def enhance(

@@ -5,8 +5,8 @@ from typing import Literal
 from uiebench.images import Image, fit_within, resize, size_of
 from uiebench.options import Count, Device, Weights
 from uiebench.training.torch_support import exact_inference, resolve_device
+from uiebench_enhancers.dtiuie.network import to_bytes, to_floats, to_tensor
 from uiebench_enhancers.dtiuie.storage import load_network
-from uiebench_enhancers.dtiuie.tensors import to_bytes, to_floats, to_tensor
 from uiebench_enhancers.dtiuie.upsampling import guided_upsample
 
 

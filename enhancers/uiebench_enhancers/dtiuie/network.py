@@ -1,7 +1,9 @@
-"""The whole of DTI-UIE at inference: the prior network and the two branches."""
+"""The whole of DTI-UIE at inference: the prior network, the two branches, and images as its tensors."""
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from uiebench_enhancers.dtiuie.architecture import PRESETS, STRIDE, Architecture
@@ -45,3 +47,16 @@ class Network(nn.Module):
     def branch_parameters(self) -> list[nn.Parameter]:
         """Those of the paper's enhancement network, which leaves out the prior network."""
         return [each for branch in (self.frb, self.deb) if branch is not None for each in branch.parameters()]
+
+
+def to_tensor(images: NDArray[np.uint8], device: torch.device) -> Tensor:
+    """Batch x height x width x 3 bytes as batch x 3 x height x width on 0..1."""
+    return torch.from_numpy(np.array(images, order="C")).to(device).permute(0, 3, 1, 2) / 255
+
+
+def to_floats(images: Tensor) -> NDArray[np.float32]:
+    return images.permute(0, 2, 3, 1).contiguous().cpu().numpy()
+
+
+def to_bytes(images: Tensor) -> NDArray[np.uint8]:
+    return np.rint(255 * to_floats(images)).astype(np.uint8)

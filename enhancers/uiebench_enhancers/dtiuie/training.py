@@ -13,9 +13,9 @@ from uiebench.plugins import Run, TrainSplit
 from uiebench.training.batch_order import draws
 from uiebench.training.torch_support import reproducible, resolve_device, seed_torch
 from uiebench_enhancers.dtiuie.architecture import PRESETS, STRIDE, Architecture
+from uiebench_enhancers.dtiuie.network import to_bytes, to_tensor
 from uiebench_enhancers.dtiuie.stages import Batch, Recipe, Stages
 from uiebench_enhancers.dtiuie.storage import save_network
-from uiebench_enhancers.dtiuie.tensors import to_bytes, to_tensor
 from uiebench_enhancers.training.history import Losses, write_samples
 from uiebench_enhancers.training.loop import count_steps, take_steps
 from uiebench_enhancers.training.pairs import read_pairs

@@ -30,6 +30,17 @@ def box_mean(values: NDArray[Any], radius: int, border: Border = "cut") -> NDArr
     return sums
 
 
+def gaussian_blur(values: NDArray[np.float32], sigma: float) -> NDArray[np.float32]:
+    """A blur out to three sigmas, with the border repeated."""
+    side = 2 * int(np.ceil(3 * sigma)) + 1
+    return np.asarray(cv2.GaussianBlur(values, (side, side), sigma, borderType=cv2.BORDER_REPLICATE))
+
+
+def amplify_contrast(values: NDArray[np.float32], radius: int, gain: float) -> NDArray[np.float32]:
+    """Multiplies each value's distance from the mean of its (2 radius + 1)-square by `gain`."""
+    return np.asarray(cv2.addWeighted(values, gain, box_mean(values, radius), 1 - gain, 0))
+
+
 def local_min(values: NDArray[Any], window: int) -> NDArray[Any]:
     """The minimum of each square of side `window`, cut at the border."""
     return cv2.erode(values, np.ones((window, window), np.uint8))

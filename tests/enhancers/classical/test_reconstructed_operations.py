@@ -9,8 +9,8 @@ from skimage.filters import threshold_isodata
 
 from uiebench_enhancers.operations import wavelets
 from uiebench_enhancers.operations.balance import stretch_spread
+from uiebench_enhancers.operations.equalisation import entropy_split, iterated_split, split_equalise
 from uiebench_enhancers.operations.layers import base_layer
-from uiebench_enhancers.operations.split_histograms import entropy_split, iterated_split, split_equalise
 
 shapes = st.tuples(st.integers(1, 24), st.integers(1, 24))
 levels = st.lists(st.integers(0, 255), min_size=2, max_size=60).filter(lambda each: len(set(each)) > 1)

@@ -1,9 +1,12 @@
 """`torch` trains a user's network inside a suite."""
 
+import shutil
+
 import numpy as np
 import pytest
 
 import uiebench
+from tests.plugins.test_documented_examples import blocks, suite_keys
 from uiebench import InputError
 from uiebench.data import Record
 from uiebench.images import read_image, write_image
@@ -147,3 +150,23 @@ def test_a_suite_trains_it_for_each_seed_and_again_only_when_its_inputs_change(p
     swapped = project.dataset | {"train": project.dataset["test"], "test": project.dataset["train"]}
     with pytest.raises(InputError, match="was trained on 6 test images"):
         project.run(enhancers=[kept], datasets=[swapped])
+
+
+@pytest.mark.slow
+def test_the_documented_trainings_run(project, write):
+    for title in "A torch network", "A trainer of your own":
+        for text in blocks(title, "python"):
+            write(text.partition("\n")[0].lstrip("# "), text)
+    shutil.copytree("train/images", "raw")
+    for file in (project.folder / "raw").iterdir():
+        write_image(project.folder / "clean" / file.name, clean(read_image(file)))
+    keys, own = suite_keys("Training a torch network"), suite_keys("A trainer of your own")
+    keys["enhancers"] += own["enhancers"]
+    study = project.run(**keys, plugins=own["plugins"], models=[], seeds=1).study
+    assert not study.failures
+    # On so few images an epoch is one step, and twenty of those from random weights do not yet beat raw.
+    (record,) = project.folder.glob(".uiebench/weights/*/losses.csv")
+    losses = np.loadtxt(record, delimiter=",", skiprows=1)[:, 1]
+    assert losses[-1] < 0.9 * losses[0]
+    means = np.mean([each.read() for each in study.pictures["pairs", "gains"]], (0, 1, 2))
+    assert means == pytest.approx([100] * 3, abs=25)
