@@ -10,7 +10,7 @@ def command(suite: SuiteFile, cache: Cache = None) -> None:
 
     from uiebench.evaluation import TASKS
     from uiebench.runner.check import check_study
-    from uiebench.runner.session import open_session
+    from uiebench.runner.session import Session, open_session
     from uiebench.runner.steps.datasets import load_datasets
     from uiebench.suite.reader import load_suite
 
@@ -20,8 +20,10 @@ def command(suite: SuiteFile, cache: Cache = None) -> None:
             f"No plugin that loaded provides the {each.kind} '{each.name}'." for each in loaded.unavailable
         ]
         raise InputError("\n".join((*loaded.plugins.errors, *unknown)))
-    with open_session(loaded, cache) as session:
-        datasets = session.wait_for(load_datasets(session))
+
+    # One coroutine, because a session's semaphores belong to the first event loop that waits on them.
+    async def check(session: Session) -> None:
+        datasets = await load_datasets(session)
         for data in datasets:
             sizes = ", ".join(f"{len(records)} {split}" for split, records in data.dataset.splits.items())
             console.print(
@@ -49,6 +51,9 @@ def command(suite: SuiteFile, cache: Cache = None) -> None:
                     + (f" ({abbreviated_list(finding.files, 10)})" if finding.files else ""),
                     soft_wrap=True,
                 )
-        for note in session.wait_for(check_study(session, datasets)):
+        for note in await check_study(session, datasets):
             console.print(f"- {note}", soft_wrap=True)
+
+    with open_session(loaded, cache) as session:
+        session.wait_for(check(session))
     typer.echo("The suite is ready to run.")
