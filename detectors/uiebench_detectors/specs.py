@@ -58,6 +58,7 @@ SPECS = [
         prefetch="uiebench_detectors.encoders:prefetch_frozen",
         task_defaults={
             "detection": {
+                "depths": (0.5, 0.75),
                 "size": (448, 336),
                 "steps": 500,
                 "batch_size": 4,

@@ -22,6 +22,10 @@ def select(dataset: Dataset, selection: Selection) -> Dataset:
             option = "folds" if selection.folds else "holdout"
             raise InputError(f"`{option}` is for a labelled dataset, or for images with `references`.")
         splits = {"train": splits["all"]}
+    for record in () if selection.folds else splits.pop("val", ()):
+        findings.add(
+            "unused-split", "Left out the {n} image{s} of `val`, which only `folds` uses.", record.name
+        )
     if depth := selection.bit_depth:
         splits = {split: tuple(replace(each, bit_depth=depth) for each in splits[split]) for split in splits}
     if selection.group_by is not None:

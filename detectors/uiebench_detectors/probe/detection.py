@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torchvision.ops import batched_nms, generalized_box_iou_loss
+from torchvision.ops import batched_nms, box_iou, generalized_box_iou_loss
 
 from uiebench.data import Detections
 from uiebench.images import Size
@@ -26,6 +26,7 @@ _DROPPED = 0.15
 """Of the features, at each step. With a few hundred images the head would learn them by heart."""
 _CANDIDATES = 1000
 _SAME_OBJECT = 0.5
+_AGREEING = 0.6
 
 
 class DetectionHead(nn.Module):
@@ -94,7 +95,14 @@ class DetectionHead(nn.Module):
             scores, best = logits.sigmoid().flatten().topk(min(_CANDIDATES, logits.numel()))
             boxes, labels = found[best // logits.shape[1]], best % logits.shape[1]
             kept = batched_nms(boxes, scores, labels, _SAME_OBJECT)[:MOST_DETECTIONS]
-            yield detections(boxes[kept], labels[kept], scores[kept], None, self.size, size)
+            # Each box that is kept becomes the mean of those that agree with it, the surer counting for more.
+            votes = (
+                (box_iou(boxes[kept], boxes) > _AGREEING) * (labels[kept, None] == labels) * scores.square()
+            )
+            votes[range(len(kept)), kept] += 1e-12
+            yield detections(
+                votes @ boxes / votes.sum(1, keepdim=True), labels[kept], scores[kept], None, self.size, size
+            )
 
 
 def _spreading(channels: int, side: int) -> nn.Module:

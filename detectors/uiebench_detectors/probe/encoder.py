@@ -19,7 +19,6 @@ from uiebench_detectors.encoders import build_on, input_statistics, timm_name
 
 class Layout(NamedTuple):
     levels: tuple[int, ...]
-    """An early one, which keeps colour and edges, and the last, which knows what things are."""
     channels: int
     size: Size
     """Of the input, in whole cells."""
@@ -27,13 +26,14 @@ class Layout(NamedTuple):
 
 
 @cache
-def layout_of(encoder: str, size: Size) -> Layout:
+def layout_of(encoder: str, depths: tuple[float, ...], size: Size) -> Layout:
+    """`depths` are shares of the way through the encoder's levels of stride 8 and more."""
     with torch.device("meta"):
         described = getattr(timm.create_model(encoder), "feature_info", [])
     coarse = [index for index, level in enumerate(described) if level["reduction"] >= 8]
     if not coarse:
         raise InputError(f"The encoder '{encoder}' gives no feature maps for `probe` to use.")
-    levels = tuple(sorted({coarse[max(0, len(coarse) // 4 - 1)], coarse[-1]}))
+    levels = tuple(sorted({coarse[max(0, round(depth * len(coarse)) - 1)] for depth in depths}))
     stride = min(16, described[levels[-1]]["reduction"])
     across, down = (max(1, round(side / stride)) for side in size)
     channels = sum(described[level]["num_chs"] for level in levels)
@@ -41,9 +41,9 @@ def layout_of(encoder: str, size: Size) -> Layout:
 
 
 class Encoder:
-    def __init__(self, training: Training, *, encoder: str, dtype: str) -> None:
+    def __init__(self, training: Training, *, encoder: str, depths: tuple[float, ...], dtype: str) -> None:
         name, self._threads = timm_name(encoder), training.threads
-        self.layout, self._device = layout_of(name, training.size), resolve_device(training.device)
+        self.layout, self._device = layout_of(name, depths, training.size), resolve_device(training.device)
         self._dtype = torch.bfloat16 if dtype == "bfloat16" else torch.float32
         self._mean, self._deviation = torch.tensor(input_statistics(name), device=self._device) * 255
         is_sized = getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False)

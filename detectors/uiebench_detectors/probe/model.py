@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from uiebench.data import Features, Picture, Prediction, open_features
 from uiebench.images import Size, read_image
-from uiebench.options import Count, NonNegative, Positive, Task, Training
+from uiebench.options import Annotated, Count, Field, Fraction, NonNegative, Positive, Task, Training
 from uiebench.plugins import TrainSplit
 from uiebench.training.batch_order import Draw
 from uiebench.training.processor import fastest_dtype
@@ -36,15 +36,16 @@ class Probe(TorchModel):
         training: Training,
         *,
         encoder: str = "vit_small_patch14_dinov2.lvd142m",
+        depths: Annotated[tuple[Fraction, ...], Field(min_length=1)] = (0.25, 1.0),
         dtype: Literal["auto", "bfloat16", "float32"] = "auto",
         channels: Count = 128,
         learning_rate: Positive = 0.01,
         weight_decay: NonNegative = 0.05,
     ) -> None:
         super().__init__(task, classes, training, learning_rate, weight_decay)
-        self.encoder, self.channels = timm_name(encoder), channels
+        self.encoder, self.depths, self.channels = timm_name(encoder), depths, channels
         self.dtype = fastest_dtype(resolve_device(training.device).type) if dtype == "auto" else dtype
-        self.layout = layout_of(self.encoder, training.size)
+        self.layout = layout_of(self.encoder, depths, training.size)
 
     def build(self, pretrained: bool) -> nn.Module:
         self._head: Any = _HEADS[self.task](self.layout, len(self.classes), self.channels)
@@ -74,4 +75,4 @@ class Probe(TorchModel):
 
     @cached_property
     def _encoder(self) -> Encoder:
-        return Encoder(self.training, encoder=self.encoder, dtype=self.dtype)
+        return Encoder(self.training, encoder=self.encoder, depths=self.depths, dtype=self.dtype)

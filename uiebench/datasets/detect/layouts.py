@@ -111,6 +111,8 @@ def split_named_in(name: str) -> str | None:
 def train_and_test(folder: Path, names: list[str]) -> dict[str, str]:
     """Picks by name among files or folders. A single one is `train`, from which a test split is held out."""
     first = {split_named_in(name): name for name in reversed(names)}
+    if {"train", "val", "test"} <= first.keys():
+        return {split: first[split] for split in ("train", "val", "test")}
     if "train" in first and (test := first.get("test") or first.get("val")):
         return {"train": first["train"], "test": test}
     if len(names) > 1 and len(set(map(split_named_in, names)) - {None}) != 1:

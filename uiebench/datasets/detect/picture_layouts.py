@@ -83,7 +83,9 @@ def unlabelled(folder: Path) -> SuiteEntry | None:
     pairs = dict(filter(None, (_paired(clean, raw) for clean in plain if clean.named_as_references)))
     if not pairs:
         return {"use": "images", "root": folder}
-    splits = {split: pairs[name] for split, name in train_and_test(folder, list(pairs)).items()}
+    splits = {
+        split: pairs[name] for split, name in train_and_test(folder, list(pairs)).items() if split != "val"
+    }
     if len(splits) > 1:
         return {"use": "images", **splits}
     return {"use": "images", "root": splits["train"].pop("images"), **splits["train"]}

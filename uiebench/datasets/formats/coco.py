@@ -42,6 +42,7 @@ def load(
     *,
     task: Literal["detection", "instance"] = "detection",
     train: CocoSplit | None = None,
+    val: CocoSplit | None = None,
     test: CocoSplit | None = None,
     crowds: Literal["objects", "ignore"] | None = None,
 ) -> Dataset:
@@ -50,7 +51,7 @@ def load(
     `crowds` says what `iscrowd: 1` marks: ordinary objects, or regions that are not scored.
     """
     findings, instances = Findings(), task == "instance"
-    given = {split: each for split, each in {"train": train, "test": test}.items() if each}
+    given = {split: each for split, each in {"train": train, "val": val, "test": test}.items() if each}
     listed = {each.images: images_in(each.images) for each in given.values()}
     files = {
         split: _read(split, each, listed[each.images], instances, crowds, findings)

@@ -30,6 +30,7 @@ MaskReader = Callable[[Path, int], MaskFile]
 def load(
     *,
     train: MaskSplit | None = None,
+    val: MaskSplit | None = None,
     test: MaskSplit | None = None,
     classes: MaskClasses,
     ignore: Colour | None = None,
@@ -43,7 +44,7 @@ def load(
     reader, findings = _reader(classes, ignore), Findings()
     splits = {
         split: tuple(_records(split, each, _pairs(split, each, prefix, suffix, findings), reader, findings))
-        for split, each in {"train": train, "test": test}.items()
+        for split, each in {"train": train, "val": val, "test": test}.items()
         if each
     }
     return Dataset(splits, ("semantic",), tuple(classes), findings=findings.close(splits))

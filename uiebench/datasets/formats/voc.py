@@ -31,11 +31,16 @@ class _Image:
 
 
 def load(
-    *, root: Path, train: Path | None = None, test: Path | None = None, classes: list[str] | None = None
+    *,
+    root: Path,
+    train: Path | None = None,
+    val: Path | None = None,
+    test: Path | None = None,
+    classes: list[str] | None = None,
 ) -> Dataset:
-    """`train` and `test` are list files or folders. `classes` keeps only those classes, in that order."""
+    """The splits are list files or folders. `classes` keeps only those classes, in that order."""
     findings, files_below = Findings(), cache(pair_files)
-    sources = {"train": train, "test": test} if train or test else usual_splits(files_below(root))
+    sources = {"train": train, "val": val, "test": test} if train or test else usual_splits(files_below(root))
     images, listed = {}, set()
     for split, source in sources.items():
         if source:
