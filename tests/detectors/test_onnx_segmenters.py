@@ -78,3 +78,13 @@ def test_it_imports_no_framework():
         "import sys, uiebench_detectors.onnx_file; assert not {'torch', 'ultralytics'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.slow
+def test_changing_only_the_tensors_beside_the_file_changes_the_score(project, segmenter):
+    path = segmenter(names=("water", "weed", "rock", "rock"), **beside("mine.onnx.data"))
+    models = [{"use": "onnx", "weights": str(path), **FED}]
+    before = project.run(models=models).scores
+    tensors = path.with_name("mine.onnx.data")
+    tensors.write_bytes((-np.fromfile(tensors, np.float32)).tobytes())
+    assert project.run(models=models).scores != before

@@ -1,6 +1,8 @@
 """Finding and reading OpenMMLab configs, as plain dicts."""
 
+import sys
 from collections.abc import Iterator
+from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -55,3 +57,24 @@ def nodes(tree: Any, without: tuple[str, ...] = ()) -> Iterator[Node]:
 def type_of(node: Node) -> str:
     """The class's name, without a scope or module before it."""
     return str(node.get("type", "")).rpartition(".")[2]
+
+
+def _named_modules(config: Node) -> list[str]:
+    """Those in `custom_imports`, and those of classes that are given by their full names."""
+    listed = (config.get("custom_imports") or {}).get("imports") or []
+    types = [str(node.get("type", "")) for node in nodes(config)]
+    # One dot may also be a scope, as in `mmdet.FPN`, which is then its library's name.
+    return [
+        *([listed] if isinstance(listed, str) else listed),
+        *(each.rpartition(".")[0] for each in types if "." in each),
+    ]
+
+
+def import_custom(path: Path, config: Node) -> None:
+    """The user's own modules that the config names, from its folder first."""
+    with patch.object(sys, "path", [str(path.parent), *sys.path]):
+        for module in dict.fromkeys(_named_modules(config)):
+            try:
+                import_module(module)
+            except Exception as error:
+                raise InputError(f"{path}: cannot import '{module}'. {explain(error)}") from error

@@ -14,8 +14,15 @@ from uiebench.images import Size
 from uiebench.options import Annotated, Field, Path, Positive, Task, Training
 from uiebench.plugins import Run, TrainSplit
 from uiebench.training.torch_support import resolve_device
-from uiebench_detectors.openmmlab.configs import Node, Scope, nodes, read_config, stock_config, type_of
-from uiebench_detectors.openmmlab.custom_code import custom_sources, import_custom
+from uiebench_detectors.openmmlab.configs import (
+    Node,
+    Scope,
+    import_custom,
+    nodes,
+    read_config,
+    stock_config,
+    type_of,
+)
 from uiebench_detectors.openmmlab.model import MmModel, initialised, register
 from uiebench_detectors.openmmlab.pipelines import colour_changes, pipelines_of, without_loading
 from uiebench_detectors.openmmlab.pretrained import (
@@ -64,9 +71,9 @@ class Configured(MmModel):
 
     @staticmethod
     def inputs(*, config: Path, **_: Any) -> list[Any]:
-        """For the store's key: the config with all that it inherits, and the files and code that it names."""
+        """For the store's key: the config with all that it inherits, and the checkpoints that it names."""
         merged = read_config(config)
-        return [repr(merged), *anchor_checkpoints(merged, config.parent), *custom_sources(config, merged)]
+        return [repr(merged), *anchor_checkpoints(merged, config.parent)]
 
     def _check(self) -> None:
         if self.config.get("default_scope", self.scope) not in (self.scope, None):
