@@ -87,7 +87,7 @@ def _scores(plan: Plan, branch: Branch) -> "pd.DataFrame":
     scores = {
         name: branch.shown(partial(ArmImages.scores, metric=name), images) for name in plan.scorers.working()
     }
-    return pd.DataFrame(scores, index=images.positions)
+    return pd.DataFrame(scores, index=pd.RangeIndex(len(images)))
 
 
 def _quality_by_seed(plan: Plan, finished: Finished) -> BySeed:
