@@ -68,7 +68,8 @@ class ArmImages:
         self._is_raw, self._is_folder = arm.spec is registry.RAW_SPEC, arm.spec is registry.FOLDER
         # Where the `folder` enhancer's files lie, and what they hold, is in their rows.
         coded = replace(self.arm, options={}) if self._is_folder else self.arm
-        reading = session.sources.of_module("uiebench.images"), data.entry.common.max_side
+        selection = data.entry.common
+        reading = session.sources.of_module("uiebench.images"), selection.max_side, selection.bit_depth
         self.version = session.versions.of(coded, reading, data.name, observed=is_outside(arm))
         # Datasets share the rows of a built-in enhancer, unless it has failed to repeat itself.
         is_shared = self.version.is_first and not self.version.observed
