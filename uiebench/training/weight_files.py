@@ -31,7 +31,7 @@ class StandIn:
     """For a class of dicts or lists, such as a config's: the plain kind that is made instead."""
 
     def __new__(cls, *_: object, **__: object) -> Any:
-        return (cls.container or object).__new__(cls.container or cls)
+        return cls.container() if cls.container else super().__new__(cls)
 
     def __setstate__(self, state: object) -> None:
         if isinstance(state, dict):

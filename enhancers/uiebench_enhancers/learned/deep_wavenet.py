@@ -57,7 +57,7 @@ class Network(nn.Module):
 
 
 def _by_colour(saved: Checkpoint, layer: int, inputs: int, outputs: int) -> list[tuple[Tensor, ...]]:
-    units = []
+    units: list[tuple[Tensor, ...]] = []
     for number, side in enumerate(_SIDES.values(), 1):
         unit = saved / f"layer{layer}_{number}"
         kernel, bias = (

@@ -164,9 +164,10 @@ def test_the_documented_trainings_run(project, write):
     keys["enhancers"] += own["enhancers"]
     study = project.run(**keys, plugins=own["plugins"], models=[], seeds=1).study
     assert not study.failures
-    # On so few images an epoch is one step, and twenty of those from random weights do not yet beat raw.
+    # On four images these epochs are ten steps: too few to beat raw, but each sees every image.
     (record,) = project.folder.glob(".uiebench/weights/*/losses.csv")
     losses = np.loadtxt(record, delimiter=",", skiprows=1)[:, 1]
-    assert losses[-1] < 0.9 * losses[0]
+    assert len(losses) == 10
+    assert (np.diff(losses) < 0).all()
     means = np.mean([each.read() for each in study.pictures["pairs", "gains"]], (0, 1, 2))
     assert means == pytest.approx([100] * 3, abs=25)
