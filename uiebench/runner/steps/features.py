@@ -15,6 +15,8 @@ from uiebench.runner.jobs.encode import FEATURES, Encode
 from uiebench.runner.steps.arm_images import ArmImages
 from uiebench.runner.steps.image_sets import ImageSet
 from uiebench.store.entries import receipt
+from uiebench.store.versioning import is_outside
+from uiebench.store.versions import Version
 
 _IMAGES_IN_A_FILE = 128
 
@@ -32,13 +34,22 @@ class ArmFeatures:
         return {name: self.model.options[name] for name in keyword_options(self.model.spec.encoder)}
 
     @cached_property
+    def _version(self) -> Version | None:
+        """What a plugin's encoder reads is recorded, as for any outside code."""
+        assert self.model.spec.encoder
+        spec = replace(self.model.spec, code=self.model.spec.encoder, fixed={})
+        entry = replace(self.model, spec=spec, options=self._options)
+        return self.arm.session.versions.of(entry, observed=True) if is_outside(entry) else None
+
+    @cached_property
     def encoder_key(self) -> str:
         """Without the head's code and options, so that another head finds the same features."""
         session, training = self.arm.session, self.model.common
         if not self.model.spec.encoder:
             return ""
         settings = [training.size, training.pretrained, training.device, training.threads]
-        return session.keys.of(session.sources.of(self.model.spec.encoder), self._options, settings)
+        code = self._version.key if self._version else session.sources.of(self.model.spec.encoder)
+        return session.keys.of(code, self._options, settings)
 
     @cached_property
     def _files(self) -> list[tuple[ImageSet, Path]]:
@@ -92,4 +103,5 @@ class ArmFeatures:
             "Encoding",
             len(images),
             Needs(training.threads, training.device == "cuda"),
+            self._version,
         )
