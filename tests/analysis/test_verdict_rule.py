@@ -118,7 +118,8 @@ class World:
 
     def _judged(self, scores, seeds):
         arms = {str(arm or "raw"): dict(enumerate(each[:seeds])) for arm, each in enumerate(scores)}
-        rows = list(Judge(arms, self.draw.sampling(), 1, folds=self.unseen > 0).against_raw().values())
+        judge = Judge(arms, self.draw.sampling(), 1, self.unseen > 0, stops_on_width=bool(self.precision))
+        rows = list(judge.against_raw().values())
         wanted = (
             next_seeds([row.noise for row in rows], seeds, self.precision, 20) if self.precision else seeds
         )

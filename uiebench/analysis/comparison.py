@@ -46,6 +46,7 @@ class Comparison:
     quality: Mapping[str, pd.DataFrame]
     """For every arm, the quality columns of each test image; NaN where undefined or not measured."""
     worthwhile: float
+    stops_on_width: bool
     workers: int = 1
 
     @property
@@ -93,7 +94,9 @@ class Comparison:
     def judge(self, metric: str) -> Judge:
         # A class that three images hold is known from three images, however large the test set.
         sampling = self.draw.sampling(self.support[metric])
-        return Judge(self.scores(metric), sampling, self.worthwhile, bool(self.first.folds))
+        return Judge(
+            self.scores(metric), sampling, self.worthwhile, bool(self.first.folds), 1, self.stops_on_width
+        )
 
     @cached_property
     def trivial(self) -> float:
@@ -151,7 +154,15 @@ def comparisons(study: Study, quality: pd.DataFrame) -> Iterator[Comparison]:
             by_arm = quality_by_arm(study, quality, name, images)
             arms = {arm: _by_seed([trial for trial in trials if trial.enhancer == arm]) for arm in by_arm}
             finished = {arm: by_seed for arm, by_seed in arms.items() if by_seed}
-            yield Comparison(finished, images, drawn(len(images)), by_arm, study.worthwhile, study.workers)
+            yield Comparison(
+                finished,
+                images,
+                drawn(len(images)),
+                by_arm,
+                study.worthwhile,
+                study.stops_on_width,
+                study.workers,
+            )
 
 
 def tested_quality(quality: pd.DataFrame, name: str, dataset: Dataset) -> pd.DataFrame:

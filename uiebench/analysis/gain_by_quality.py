@@ -1,13 +1,13 @@
 """Do only poor images benefit? The task gain in each bin of the raw Q-index."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from uiebench.analysis.comparison import KEY, Comparison
-from uiebench.analysis.verdicts import Judge
 from uiebench.results.study import RAW
 
 COLUMNS = (
@@ -47,7 +47,7 @@ def rows(comparison: Comparison) -> Iterator[dict[str, Any]]:
         values = q_index[images]
         about = comparison.key | {"bin": number, "images": len(images)}
         about |= {"q_low": values.min(), "q_high": values.max(), "q_mean": values.mean()}
-        judge = Judge(arms, sampling, comparison.worthwhile, bool(comparison.first.folds), tables=len(bins))
+        judge = replace(comparison.judge(comparison.metric), arms=arms, sampling=sampling, tables=len(bins))
         for arm, difference in judge.against_raw().items():
             yield about | {"enhancer": arm} | vars(difference)
 

@@ -45,6 +45,8 @@ class Noise:
     """Each seed after the first adds so many degrees of freedom."""
     level: float
     """The quantile at which the interval ends."""
+    allowance: float = 1
+    """A factor on the variance that is estimated from the seeds alone."""
 
     def margins(self, seeds: int, more_images: float = 1) -> tuple[float, float]:
         """The half-width's parts, from seeds and from images, with `more_images` times as many of those."""
@@ -54,7 +56,7 @@ class Noise:
         freedom = self.pooled_pairs * (seeds - 1)
         # Resampling measures the interaction well, so only the rest pays for the seeds being few.
         measured = self.interaction * (1 - 1 / freedom)
-        rest = max(0, self.seed + self.doubt / (seeds - 1) - measured)
+        rest = self.allowance * max(0, self.seed + self.doubt / (seeds - 1) - measured)
         by_seed = float(stdtrit(freedom, self.level)) ** 2 * rest + per_image * measured
         return sqrt(max(by_seed, per_image * self.interaction) / seeds), sqrt(per_image * self.images)
 

@@ -17,6 +17,8 @@ from uiebench.results.study import RAW, Verdict
 POWER = 0.8
 FOLD_ALLOWANCE = 1.2
 """Under folds the training images vary with the sample too, which resampling the tested ones misses."""
+STOPPING_ALLOWANCE = 1.5
+"""A study that stops once it looks precise stops soonest when its seeds happen to agree."""
 _DOUBT = 3
 _MORE_IMAGES = (1, 1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32, 50, 100)
 
@@ -49,6 +51,7 @@ class Judge:
     folds: bool = False
     tables: int = 1
     """How many such tables share the rate too."""
+    stops_on_width: bool = False
     _correlations: dict[str, float] = field(default_factory=dict, init=False)
 
     def against_raw(self) -> dict[str, Difference]:
@@ -130,6 +133,7 @@ class Judge:
             self.sampling.freedom,
             len(self._table) - 1 if in_table else 1,
             dunnett_level(max(1, len(self.arms) - 1) * self.tables, correlation),
+            STOPPING_ALLOWANCE if self.stops_on_width else 1,
         )
 
     @cached_property

@@ -97,6 +97,8 @@ class Study:
     q_index: QIndexVariant = "paper"
     worthwhile: float = 0.01
     """The least gain that would make enhancing worth it, as a fraction like the scores."""
+    stops_on_width: bool = False
+    """Whether `precision` chose the number of seeds."""
     lower_is_better: frozenset[str] = frozenset()
     """Among the quality columns."""
     quality_by_seed: Mapping[tuple[str, str], Mapping[int, pd.DataFrame]] = field(default_factory=dict)

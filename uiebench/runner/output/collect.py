@@ -74,6 +74,7 @@ def collect(session: Session, plan: Plan, finished: Finished) -> Study:
         failures=(*_plugin_failures(session), *finished.failures),
         notes=tuple(dict.fromkeys(_notes(session, plan, finished))),
         q_index=suite.q_index,
+        stops_on_width=suite.precision is not None and suite.max_seeds > suite.seeds,
         worthwhile=suite.worthwhile / 100,
         lower_is_better=frozenset(each.name for each in suite.metrics if each.spec.lower_is_better),
         workers=session.executor.workers if suite.executor.use == "local" else 1,
