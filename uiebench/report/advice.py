@@ -44,8 +44,8 @@ def _for_task(results: ResultsFolder, comparison: Comparison) -> Answer:
         why = untested or ["The suite has no enhancer."]
         return Answer("No advice: nothing could be compared with the raw images.", why, "failed")
     if not verdicts & {Verdict.HURTS, Verdict.NO_GAIN, Verdict.UNCLEAR}:
-        why = "One training cannot tell a gain from luck."
-        return Answer("No advice yet: run three seeds or more.", [why, *untested])
+        sentences = ["One training cannot tell a gain from luck.", *untested]
+        return Answer("No advice yet: run three seeds or more.", sentences)
     note = reconstruction_note(results, [row["enhancer"] for row in rows])
     if all(verdict.decides for verdict in verdicts):
         sure = (

@@ -18,7 +18,7 @@ _NOT_METHOD = {"device", "threads", "task", "size", "steps", "epochs", "batch_si
 
 
 def paragraph(results: ResultsFolder) -> Text:
-    sentences = [
+    sentences: list[Text] = [
         *(_dataset(results, name) for name in results.datasets),
         *_enhancers(results),
         *_quality(results),

@@ -89,7 +89,7 @@ async def _rows(
     for record, crop, tiles in zip(records, crops, zip(*columns, strict=True), strict=True):
         pictures, captions = map(list, zip(*tiles, strict=True))
         if has_references:
-            reference = record.reference and read_image(record.reference, record.bit_depth)
+            reference = read_image(record.reference, record.bit_depth) if record.reference else None
             pictures.append(None if reference is None else resize(reference, size_of(pictures[0])))
             captions.append("")
         rows.append({"pictures": pictures, "captions": captions, "zoom": crop})

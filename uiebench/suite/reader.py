@@ -147,7 +147,7 @@ class _Reader:
         for name, wanted in self.keys["hashes"].items():
             try:
                 with expand_path(name, self.base).open("rb") as file:
-                    found = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+                    found = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
             except (InputError, OSError) as error:
                 raise OptionError(f"`hashes`: {error}", ("hashes", name)) from None
             if found != wanted:

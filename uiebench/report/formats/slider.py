@@ -83,7 +83,7 @@ def _tested_scenes(results: ResultsFolder, comparison: Comparison, example: Data
         example.get("worst_of_each", example["hurt"]),
         example.get("best_of_each", example["helped"]),
     )
-    titled = [
+    titled: list[tuple[str, Any]] = [
         ("Most hurt", worst),
         ("Sample", example["sample"][:1]),
         ("Most helped", best),

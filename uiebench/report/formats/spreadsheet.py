@@ -21,11 +21,12 @@ def document(table: Table) -> str:
 
 
 def _split(column: Column) -> Iterator[list[object]]:
-    rows = []
+    rows: list[list[object]] = []
     for cell in column.cells:
         found = _NUMBERS.fullmatch(cell.text) if column.numeric else None
         numbers = found and [each.replace(",", "").removeprefix("+") for each in found.groups("")]
-        rows.append([*(numbers or [as_text(cell.text), "", "", ""]), cell.mark, cell.footnote and "yes"])
+        parts = numbers or [str(as_text(cell.text)), "", "", ""]
+        rows.append([*parts, cell.mark, cell.footnote and "yes"])
     titles = [*_PARTS, " (verdict)", " (reconstruction)"]
     for title, cells in zip(titles, zip(*rows, strict=True), strict=True):
         if any(cells):

@@ -92,12 +92,14 @@ def _draw_tile(axes: Axes, canvas: Image, tile: Data, corner: tuple[int, int], s
         painted = mask > 0
         area[painted] = OPACITY * coloured_mask(mask)[painted] + (1 - OPACITY) * area[painted]
         shown |= set((np.unique(mask[painted]) - 1).tolist())
-    for kind, mask, style, thickness in (
+    for boxes, regions, style, thickness in (
         ("dashed", "labels", (0, (2.2, 1.6)), 0.7),
         ("solid", "mask", "solid", 0.8),
     ):
-        shapes = [(box[4], np.array(box[:4])[[[0, 1], [2, 1], [2, 3], [0, 3]]]) for box in tile[kind]]
-        shapes += [(label, corners / SIDE) for label, corners in outlines(tile[mask])] if tile[mask] else []
+        shapes = [(box[4], np.array(box[:4])[[[0, 1], [2, 1], [2, 3], [0, 3]]]) for box in tile[boxes]]
+        shapes += (
+            [(label, corners / SIDE) for label, corners in outlines(tile[regions])] if tile[regions] else []
+        )
         if shapes:
             shown |= {label for label, _ in shapes}
             lines = PolyCollection(
