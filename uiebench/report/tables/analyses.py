@@ -174,7 +174,7 @@ def cost(results: ResultsFolder, dataset: str) -> Table:
             text_column(
                 "Device", [row["device"] if len(devices) > 1 and row in timed else "" for row in rows]
             ),
-            _numbers("Parameters, M", rows, "parameters", ",.3f", 1e-6),
+            _numbers("Parameters", rows, "parameters", ",.0f"),
             _numbers("Multiply-adds, G", rows, "multiply_adds", ",.2f", 1e-9),
             _numbers("Delta Q-index", rows, "q_index_gain", "+.3f"),
             *gains,
