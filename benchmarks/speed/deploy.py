@@ -55,15 +55,17 @@ def video(inputs: Inputs, work: Path) -> Iterator[Figure]:
         np.array(scenes).tobytes(),
     )
     transcoding = ffmpeg("-i dive.mp4 -c:v libx264 -crf 18 -c:a copy ffmpeg.mp4", work)
+    alike = ffmpeg("-i dive.mp4 -c:v libx264 -crf 18 -preset faster -c:a copy faster.mp4", work)
     frames, cores = [resize(scene, FULL_HD) for scene in scenes], len(os.sched_getaffinity(0))
     for method in ("clahe", "udcp"):
         own = FRAMES * seconds_each(lambda frame, name=method: uiebench.enhance(frame, name), frames) / cores
         seconds = command(f"enhance {method} dive.mp4 {method}.mp4", work)
         yield Figure(
-            f"`enhance {method}`, {FRAMES} frames at 1080p, against ffmpeg plus the enhancer",
+            f"`enhance {method}`, {FRAMES} frames at 1080p, against `ffmpeg -crf 18` plus the enhancer",
             100 * (transcoding + own) / seconds,
             "%",
-            f"{FRAMES / seconds:.1f} frames a second: {seconds:.1f} s against {transcoding:.1f} + {own:.1f}",
+            f"{FRAMES / seconds:.1f} frames a second: {seconds:.1f} s against {transcoding:.1f} + {own:.1f}; "
+            f"{(alike + own) / seconds:.0%} if ffmpeg too uses the preset `faster`",
             at_least=80,
         )
 

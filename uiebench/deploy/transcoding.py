@@ -28,6 +28,9 @@ _CONTAINERS = {
 }
 _HOLD_ROTATION = frozenset({"mp4", "mov"})
 _RGB_MATRIX, _BT709 = 0, 1
+# Enhanced frames have more detail to encode. The default preset takes half as long again to save a tenth.
+_H264 = "libx264", {"preset": "faster"}
+_VP9 = "libvpx-vp9", {"row-mt": "1", "cpu-used": "4"}
 
 
 def writable_suffix(video: Path) -> str:
@@ -82,9 +85,7 @@ class _Writer:
         # Many players ignore a rotation in other formats, so there the frames are written upright.
         self._turns_back = kind in _HOLD_ROTATION
         width, height = (first.width, first.height) if self._turns_back else video.size
-        codec, options = (
-            ("libvpx-vp9", {"row-mt": "1", "cpu-used": "4"}) if kind == "webm" else ("libx264", {})
-        )
+        codec, options = _VP9 if kind == "webm" else _H264
         self.stream = stream = output.add_stream(
             codec,
             video.rate,
