@@ -2,6 +2,6 @@
 name: ruie-probe
 datasets:
   - {use: ruie, folds: 5}
-enhancers: [clahe, wb]
+enhancers: [clahe]
 models: [probe]
 seeds: 2

@@ -53,7 +53,7 @@ SPECS = [
         "uiebench_detectors.probe.model:Probe",
         "A small head on a frozen encoder, by default DINOv2: strong, and cheap enough for folds.",
         defaults={"size": 224, "steps": 400, "batch_size": 128},
-        tasks=("semantic", "detection"),
+        tasks=("detection", "semantic"),
         encoder="uiebench_detectors.probe.encoder:Encoder",
         prefetch="uiebench_detectors.encoders:prefetch_frozen",
         task_defaults={
