@@ -85,4 +85,5 @@ def test_one_suites_plugins_do_not_show_in_the_next(load, tmp_path):
 def test_every_shipped_suite_is_valid(path, monkeypatch):
     """Their data is not here, so every path is taken to exist."""
     monkeypatch.setattr("uiebench.plugins.configuring.expand_path", lambda given, base: base)
+    monkeypatch.setattr("uiebench.plugins.configuring.fetch_together", lambda downloads: path.parent)
     assert load_suite(path).datasets
