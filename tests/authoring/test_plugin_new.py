@@ -17,10 +17,10 @@ def test_a_new_plugin_passes_every_check_and_is_in_its_suite(cli, tmp_path, form
 
 
 def test_nothing_is_overwritten(tmp_path):
-    (tmp_path / "mine.yaml").write_text("mine")
-    with pytest.raises(InputError, match=r"mine\.yaml exists already"):
-        scaffold("mine", "function", tmp_path)
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("mine.yaml", "mine")]
+    (tmp_path / "taken.yaml").write_text("mine")
+    with pytest.raises(InputError, match=r"taken\.yaml exists already"):
+        scaffold("taken", "function", tmp_path)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("taken.yaml", "mine")]
 
 
 @pytest.mark.parametrize("name", ["../up", 'a"b', "", "2fast", "clahe", "raw", "numpy", "json", "lambda"])

@@ -116,6 +116,8 @@ def start(project, *arguments, before=()):
 
 
 def test_preemption_a_time_limit_and_a_killed_job_change_no_score(project, gate, background):
+    # The two images of spot checks get a job of their own, and this test follows a single job.
+    project.dataset["limit"] = 1
     expected = project.run(cache=project.folder / "local", enhancers=["held"])
     gate.shut()
     running = background(project.run, executor="slurm", enhancers=["held"])
