@@ -164,7 +164,7 @@ def test_a_helped_picture_shows_a_gain_and_a_hurt_one_a_loss(make_study, publish
 
     # The memory to draw a figure of photographs grows with its rows.
     parts = [each.data["rows"] for each in photos(results) if each.kind == "sample"]
-    assert parts == [["raw", *results.arms[1:7]], ["raw", *results.arms[7:]]]
+    assert parts == [["raw", *arms, "Reference"] for arms in (results.arms[1:7], results.arms[7:])]
 
 
 def test_the_audit_shows_a_dropped_duplicate_and_a_repaired_mask(study, publish):
