@@ -52,7 +52,11 @@ class MmModel(NetworkModel):
     def read(self, path: Path) -> Weights:
         saved = read_tensors(path)
         weights = weights_in(path, saved)
-        names = tuple(((saved.content.get("meta") or {}).get("dataset_meta") or {}).get("classes") or ())
+        match saved.content:
+            case {"meta": {"dataset_meta": {"classes": [*listed]}}}:
+                names = tuple(listed)
+            case _:
+                names = ()
         # Many configs leave the stock dataset's names in place, so other names mean nothing.
         return replace(weights, classes=names) if sorted(names) == sorted(self.classes) else weights
 
