@@ -1,6 +1,7 @@
 """A suite with its store and executor open: the thing that jobs are handed to."""
 
 import asyncio
+import gc
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
@@ -23,10 +24,10 @@ from uiebench.runner.progress import Stages
 from uiebench.runner.worker import Job, Parcel, Status, on_item
 from uiebench.store.code_keys import CodeKeys
 from uiebench.store.entries import Store
-from uiebench.store.versioning import Sample, Versions, spot_check
+from uiebench.store.versioning import Sample, Versions, is_outside, spot_check
 from uiebench.store.versions import Version
 from uiebench.suite.reader import Suite
-from uiebench.training.processor import fastest_dtype
+from uiebench.training.processor import settled_dtype
 
 Value = TypeVar("Value")
 ONE_CORE = Needs()
@@ -80,7 +81,7 @@ class Session:
         self._numbers = count()
 
     def on_device(self, entry: ConfiguredPlugin) -> ConfiguredPlugin:
-        """The entry with `device: auto` and an encoder's `dtype: auto` settled, as they are part of keys."""
+        """The entry with `device: auto` and a model's `dtype: auto` settled, as they are part of keys."""
 
         def settled(options: Mapping[str, Any]) -> dict[str, Any]:
             if options.get("device") != "auto":
@@ -89,8 +90,12 @@ class Session:
 
         options = settled(entry.options)
         common = entry.common and entry.common.model_copy(update=settled(dict(entry.common)))
-        if entry.spec.encoder and options.get("dtype") == "auto":
-            options["dtype"] = fastest_dtype(common.device)
+        if (
+            entry.spec.kind == "model"
+            and "dtype" in options
+            and (entry.spec.encoder or not is_outside(entry))
+        ):
+            options["dtype"] = settled_dtype(options["dtype"], common.device)
         return replace(
             entry,
             options=options,
@@ -213,6 +218,9 @@ class Session:
                 while not (await asyncio.wait([task], timeout=0.5))[0]:
                     self._show_progress()
                 return task.result()
+            except asyncio.CancelledError:
+                self._name_interrupted_jobs()
+                raise
             finally:
                 self.stages.show({}, final=True)
 
@@ -221,14 +229,15 @@ class Session:
             try:
                 return future.result()
             except KeyboardInterrupt:
-                if begun := [each for each in list(self._running.values()) if each.progress]:
-                    self.stages.say(
-                        f"Interrupted {abbreviated_list(sorted(begun, key=lambda each: each.moved_at))}."
-                    )
                 with suppress(ValueError, RuntimeError):  # The loop has not begun, or has ended.
                     loop, task = handle
                     loop.call_soon_threadsafe(task.cancel)
                 raise
+
+    def _name_interrupted_jobs(self) -> None:
+        self._show_progress()  # A job may have begun since the last look.
+        if begun := [each for each in self._running.values() if each.progress]:
+            self.stages.say(f"Interrupted {abbreviated_list(sorted(begun, key=lambda each: each.moved_at))}.")
 
     def _show_progress(self) -> None:
         done: dict[str, float] = defaultdict(float)
@@ -296,10 +305,22 @@ def default_store(suite_file: Path) -> Path:
 
 
 @contextmanager
+def _seldom_collecting_garbage() -> Iterator[None]:
+    """A study holds several objects for each image and arm, which every full collection would visit."""
+    before = gc.get_threshold()
+    gc.set_threshold(max(before[0], 200_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+@contextmanager
 def open_session(
     suite: Suite, cache: Path | str | None = None, console: Console | None = None
 ) -> Iterator[Session]:
     with (
+        _seldom_collecting_garbage(),
         Store(Path(cache) if cache else default_store(suite.path)) as store,
         closing(open_executor(suite.executor, store)) as executor,
     ):

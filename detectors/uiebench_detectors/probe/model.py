@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from uiebench.images import Size, read_image
 from uiebench.options import Annotated, Count, Field, Fraction, NonNegative, Positive, Task, Training
 from uiebench.plugins import TrainSplit
 from uiebench.training.batch_order import Draw
-from uiebench.training.processor import fastest_dtype
+from uiebench.training.processor import Dtype, settled_dtype
 from uiebench.training.torch_support import resolve_device
 from uiebench_detectors.encoders import timm_name
 from uiebench_detectors.probe.detection import DetectionHead
@@ -37,14 +37,14 @@ class Probe(TorchModel):
         *,
         encoder: str = "vit_small_patch14_dinov2.lvd142m",
         depths: Annotated[tuple[Fraction, ...], Field(min_length=1)] = (0.25, 1.0),
-        dtype: Literal["auto", "bfloat16", "float32"] = "auto",
-        channels: Count = 128,
+        dtype: Dtype = "auto",
+        channels: Count = 64,
         learning_rate: Positive = 0.01,
-        weight_decay: NonNegative = 0.05,
+        weight_decay: NonNegative = 1.0,
     ) -> None:
         super().__init__(task, classes, training, learning_rate, weight_decay)
         self.encoder, self.depths, self.channels = timm_name(encoder), depths, channels
-        self.dtype = fastest_dtype(resolve_device(training.device).type) if dtype == "auto" else dtype
+        self.dtype = settled_dtype(dtype, resolve_device(training.device).type)
         self.layout = layout_of(self.encoder, depths, training.size)
 
     def build(self, pretrained: bool) -> nn.Module:
