@@ -52,7 +52,7 @@ SPECS = [
         "probe",
         "uiebench_detectors.probe.model:Probe",
         "A small head on a frozen encoder, by default DINOv2: strong, and cheap enough for folds.",
-        defaults={"size": 224, "steps": 400, "batch_size": 128},
+        defaults={"size": 224, "steps": 800, "batch_size": 64},
         tasks=("detection", "semantic"),
         encoder="uiebench_detectors.probe.encoder:Encoder",
         prefetch="uiebench_detectors.encoders:prefetch_frozen",
@@ -62,7 +62,6 @@ SPECS = [
                 "size": (448, 336),
                 "steps": 500,
                 "batch_size": 4,
-                "channels": 64,
                 "learning_rate": 0.02,
                 "weight_decay": 0.5,
             }

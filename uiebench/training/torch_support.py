@@ -42,7 +42,9 @@ def seed_torch(seed: int, step: int | None = None) -> None:
     step draws, and leaves a checkpoint no generator state to save.
     """
     stream = np.random.SeedSequence(seed, spawn_key=() if step is None else (step,))
-    torch.manual_seed(int(stream.generate_state(1)[0]))
+    # With no accelerator, torch would queue its seeding with a stack trace: a tenth of a small step.
+    generators = torch if torch.accelerator.is_available() else torch.default_generator
+    generators.manual_seed(int(stream.generate_state(1)[0]))
 
 
 @contextmanager

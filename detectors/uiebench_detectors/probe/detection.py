@@ -37,7 +37,7 @@ class DetectionHead(nn.Module):
     def __init__(self, layout: Layout, classes: int, channels: int) -> None:
         super().__init__()
         self.size = 2 * layout.grid[0], 2 * layout.grid[1]
-        self.narrow = nn.Conv2d(layout.channels, channels, 1, bias=False)
+        self.narrow = nn.Conv2d(sum(layout.widths), channels, 1, bias=False)
         self.norm = nn.BatchNorm2d(channels)
         self.context = nn.Sequential(_spreading(channels, 3), _spreading(channels, 5))
         self.class_scores, self.sides = nn.Conv2d(channels, 4 * classes, 1), nn.Conv2d(channels, 4 * 4, 1)

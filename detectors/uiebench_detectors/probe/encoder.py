@@ -19,7 +19,8 @@ from uiebench_detectors.encoders import build_on, input_statistics, timm_name
 
 class Layout(NamedTuple):
     levels: tuple[int, ...]
-    channels: int
+    widths: tuple[int, ...]
+    """Each level's channels."""
     size: Size
     """Of the input, in whole cells."""
     grid: Size
@@ -36,8 +37,8 @@ def layout_of(encoder: str, depths: tuple[float, ...], size: Size) -> Layout:
     levels = tuple(sorted({coarse[max(0, round(depth * len(coarse)) - 1)] for depth in depths}))
     stride = min(16, described[levels[-1]]["reduction"])
     across, down = (max(1, round(side / stride)) for side in size)
-    channels = sum(described[level]["num_chs"] for level in levels)
-    return Layout(levels, channels, (across * stride, down * stride), (across, down))
+    widths = tuple(described[level]["num_chs"] for level in levels)
+    return Layout(levels, widths, (across * stride, down * stride), (across, down))
 
 
 class Encoder:

@@ -14,7 +14,11 @@ from uiebench.training.batch_order import Draw
 from uiebench_detectors.outputs import best_classes
 from uiebench_detectors.probe.encoder import Layout
 
-_CELLS_IN_A_STEP = 1024
+_CELLS_IN_A_STEP = 512
+_EARLY_GAIN = 4.0
+"""The deepest level can change its mind about a whole object when the colours change, which makes gains
+noisy. Under weight decay, a head leans on its larger inputs."""
+_IOU_SHARE = 0.3
 _LABELS = 4
 """Along each side of a quarter."""
 
@@ -23,14 +27,16 @@ class SemanticHead(nn.Module):
     def __init__(self, layout: Layout, classes: int, channels: int) -> None:
         super().__init__()
         self.grid, self.classes = layout.grid, classes
-        self.hidden = nn.Sequential(
-            nn.BatchNorm1d(layout.channels, affine=False), nn.Linear(layout.channels, channels), nn.GELU()
-        )
+        *early, deepest = layout.widths
+        self.gains = nn.Buffer(torch.tensor([_EARLY_GAIN] * sum(early) + [1.0] * deepest))
+        self.norm = nn.BatchNorm1d(len(self.gains), affine=False)
+        self.hidden = nn.Linear(len(self.gains), channels)
         self.class_scores = nn.Linear(channels, 4 * classes)
 
     def forward(self, cells: Tensor) -> Tensor:
         """Cells x classes x quarters."""
-        return self.class_scores(self.hidden(cells)).unflatten(1, (self.classes, 4))
+        hidden = F.gelu(self.hidden(self.norm(cells).mul_(self.gains)))
+        return self.class_scores(hidden).unflatten(1, (self.classes, 4))
 
     def targets(self, train: TrainSplit) -> Callable[[Sequence[Draw]], object]:
         across, down = self.grid
@@ -59,7 +65,7 @@ class SemanticHead(nn.Module):
         predicted = found.exp() * shares.sum(1, keepdim=True)
         shared = (predicted * shares).sum((0, 2))
         soft_iou = (shared + 1) / ((predicted + shares).sum((0, 2)) - shared + 1)
-        return -(found * shares).sum() / shares.sum().clamp(min=1) + 1 - soft_iou.mean()
+        return -(found * shares).sum() / shares.sum().clamp(min=1) + _IOU_SHARE * (1 - soft_iou.mean())
 
     def infer(self, features: Sequence[NDArray[np.float16]], sizes: Sequence[Size]) -> Iterator[Mask]:
         for each, size in zip(features, sizes, strict=True):
