@@ -16,6 +16,8 @@ from uiebench.images import Mask, Size
 from uiebench.options import Count, NonNegative, Positive, Task, Training
 from uiebench.plugins import TrainSplit
 from uiebench.training.batch_order import Draw
+from uiebench.training.convolution import accelerate
+from uiebench.training.processor import Dtype, settled_dtype
 from uiebench_detectors.encoders import build_on, input_statistics, timm_name
 from uiebench_detectors.outputs import best_classes
 from uiebench_detectors.training import TorchModel, gather, padded
@@ -40,10 +42,12 @@ class Segmenter(TorchModel):
         decoder_channels: Count = 256,
         mean: tuple[float, float, float] | None = None,
         std: tuple[Positive, Positive, Positive] | None = None,
+        dtype: Dtype = "auto",
         learning_rate: Positive = 1e-3,
         weight_decay: NonNegative = 0.01,
     ) -> None:
         super().__init__(task, classes, training, learning_rate, weight_decay)
+        self.dtype = dtype
         self.architecture, self.width, self.mean, self.std = architecture, decoder_channels, mean, std
         may_be_smps = training.weights is not None and encoder in smp.encoders.encoders
         self.encoder = encoder if may_be_smps else timm_name(encoder)
@@ -55,7 +59,7 @@ class Segmenter(TorchModel):
     def build(self, pretrained: bool) -> nn.Module:
         mean, deviation = self.settings.get("statistics") or input_statistics(self.encoder)
         self.statistics = self.settings["statistics"] = tuple(self.mean or mean), tuple(self.std or deviation)
-        return build_on(self.encoder, self._network, pretrained)
+        return accelerate(build_on(self.encoder, self._network, pretrained))
 
     def _network(self, pretrained: bool) -> nn.Module:
         network = smp.create_model(
@@ -86,6 +90,11 @@ class Segmenter(TorchModel):
             f"{path.name} does not say what it was fed, so it got RGB at `size` {width}x{height}, "
             f"with `mean` {list(mean)} and `std` {list(deviation)}."
         ]
+
+    def trains_in_bfloat16(self, network: nn.Module) -> bool:
+        """Grouped convolutions, as in MobileNet, are slower in it."""
+        is_dense = all(layer.groups == 1 for layer in network.modules() if isinstance(layer, nn.Conv2d))
+        return is_dense and settled_dtype(self.dtype, "cpu") == "bfloat16"
 
     def targets(self, train: TrainSplit) -> Callable[[Sequence[Draw], torch.device], Tensor]:
         masks = train.masks(self.training.size)

@@ -51,6 +51,10 @@ class TorchModel(NetworkModel):
     def infer(self, network: nn.Module, images: Any, sizes: Sequence[Size]) -> Iterable[Prediction]:
         """A prediction for each image, at the size of its original."""
 
+    def trains_in_bfloat16(self, network: nn.Module) -> bool:
+        """On a CPU. No detector does, since its 8 bits would move a box by pixels."""
+        return False
+
     def training_inputs(self, train: TrainSplit) -> Callable[[Sequence[Draw], torch.device], Any]:
         """A function that gives what the network is fed for a batch."""
         pixels = train.pixels(self.training.size)
@@ -76,11 +80,12 @@ class TorchModel(NetworkModel):
 
     def optimise(self, network: nn.Module, train: TrainSplit, run: Run) -> None:
         device = resolve_device(self.training.device)
-        mixed = device.type == "cuda"
+        on_gpu = device.type == "cuda"
+        mixed = on_gpu or (device.type == "cpu" and self.trains_in_bfloat16(network))
         inputs, targets = self.training_inputs(train), self.targets(train)
         place(network, device).train()
         optimiser = self._optimiser(network)
-        scaler = torch.amp.GradScaler(device.type, enabled=mixed)
+        scaler = torch.amp.GradScaler(device.type, enabled=on_gpu)
         checkpoint = Checkpoint(
             run.scratch / "checkpoint.pt", network=network, optimiser=optimiser, scaler=scaler
         )

@@ -13,7 +13,7 @@ from uiebench.errors import InputError
 from uiebench.images import read_image, write_image
 from uiebench.plugins.configuring import load
 from uiebench.plugins.registry import find
-from uiebench.training import torch_support
+from uiebench.training import processor, torch_support
 
 LOOPS = ["fpn", "mask-rcnn", "mmdet-mask-rcnn", "mmseg-fpn", "mmdet", "mmseg"]
 
@@ -187,3 +187,16 @@ def test_a_configs_checkpoint_is_loaded_by_check_and_by_download(trial, config, 
 def test_a_model_with_no_weights_to_download_says_so(trial, name):
     with pytest.raises(InputError, match="pretrained: false"):
         trial(name, pretrained=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoder", "rounds"),
+    [("fpn", "test_efficientnet", False), ("fpn", "resnet10t", True), ("ssd", "resnet10t", False)],
+)
+def test_bfloat16_is_used_where_processor_and_model_gain(trial, monkeypatch, name, encoder, rounds):
+    """EfficientNet has grouped convolutions."""
+    fitted = []
+    for has in (False, True):
+        monkeypatch.setattr(processor, "has_bfloat16", lambda has=has: has)
+        fitted.append(trial(name, encoder=encoder).fit())
+    assert bool(fitted[0].differing(fitted[1])) == rounds

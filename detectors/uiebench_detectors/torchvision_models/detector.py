@@ -12,6 +12,7 @@ from uiebench.images import Size
 from uiebench.options import Task, Training
 from uiebench.plugins import TrainSplit
 from uiebench.training.batch_order import Draw
+from uiebench.training.convolution import accelerate
 from uiebench_detectors.encoders import build_on, input_statistics, timm_name
 from uiebench_detectors.objects import Target, Targets
 from uiebench_detectors.outputs import detections
@@ -42,7 +43,7 @@ class Detector(TorchModel):
     def network(self, pretrained: bool) -> nn.Module: ...
 
     def build(self, pretrained: bool) -> nn.Module:
-        return build_on(self.encoder, self.network, pretrained)
+        return accelerate(build_on(self.encoder, self.network, pretrained))
 
     def targets(self, train: TrainSplit) -> Callable[[Sequence[Draw], torch.device], Labels]:
         targets = Targets(train.records, self.training.size, with_masks=self.task == "instance")

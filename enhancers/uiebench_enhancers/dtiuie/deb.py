@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from uiebench.training.convolution import conv3x3
 from uiebench_enhancers.dtiuie.layers import Gelu, preactivated_pair, start_at_zero
-from uiebench_enhancers.learned.convolution import conv3x3
 
 _BLOCKS = 4
 _PATCH_PLANES = 3 * 9 + 1

@@ -10,11 +10,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from uiebench.data import IGNORE
+from uiebench.training.convolution import accelerate
 from uiebench.training.torch_support import Stateful
 from uiebench_enhancers.dtiuie.architecture import PRESETS, Architecture
 from uiebench_enhancers.dtiuie.network import Network
 from uiebench_enhancers.dtiuie.task_network import TaskNetwork
-from uiebench_enhancers.learned.convolution import accelerate
 from uiebench_enhancers.training.loop import cosine_share
 
 Mixing: TypeAlias = int | Literal["pixel", "none"]

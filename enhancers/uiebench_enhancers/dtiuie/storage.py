@@ -11,11 +11,11 @@ from uiebench.errors import InputError
 from uiebench.files import write_atomically
 from uiebench.options import Weights
 from uiebench.plugins import TRAINED_ON
+from uiebench.training.convolution import accelerate
 from uiebench.training.weight_files import Saved, read_tensors
 from uiebench_enhancers.dtiuie import authors
 from uiebench_enhancers.dtiuie.architecture import Architecture
 from uiebench_enhancers.dtiuie.network import Network
-from uiebench_enhancers.learned.convolution import accelerate
 from uiebench_enhancers.learned.weights import fetch_weights, load_tensors
 
 FORMAT_KEY, FORMAT_VERSION = "dti_uie_format", "1"

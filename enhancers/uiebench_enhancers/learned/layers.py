@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from uiebench.images import Image
-from uiebench_enhancers.learned import winograd
+from uiebench.training import winograd
 
 EPSILON = 1e-5
 # In values. torch's larger tensors come from the system as fresh small pages, which are slow to touch first.

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 
 from tests.enhancers.learned.test_seeded_weights import enhancer
 from uiebench.images import read_image
-from uiebench_enhancers.learned import winograd
+from uiebench.training import winograd
 
 
 def to_ten_bits(values):

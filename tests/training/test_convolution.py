@@ -7,8 +7,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from torch import nn
 
-from uiebench_enhancers.learned import winograd
-from uiebench_enhancers.learned.convolution import accelerate
+from uiebench.training import winograd
+from uiebench.training.convolution import accelerate
 
 
 def assert_near(actual, wanted):
@@ -49,6 +49,22 @@ def test_an_accelerated_network_has_the_same_outputs_and_gradients(winograd_call
         assert_near(actual, wanted)
     assert len(winograd_calls) == 2
     assert fast.state_dict().keys() == plain.state_dict().keys()
+
+
+def test_a_loss_on_a_few_pixels_has_the_same_gradients_with_less_work(winograd_calls):
+    torch.manual_seed(0)
+    plain, images = nn.Conv2d(128, 130, 3, padding=1), torch.randn(2, 128, 41, 47, requires_grad=True)
+    rows, columns, results = [0, 0, 40, 7, 7, 8], [0, 46, 46, 9, 10, 9], []
+    for network in (accelerate(copy.deepcopy(plain)), plain):
+        loss = network(images)[:, :5, rows, columns].square().sum()
+        results.append(torch.autograd.grad(loss, [images, *network.parameters()]))
+    for actual, wanted in zip(*results, strict=True):
+        assert_near(actual, wanted)
+    assert len(winograd_calls) == 1
+
+
+def test_a_linear_layer_takes_no_rows():
+    assert accelerate(nn.Linear(4, 3))(torch.ones(0, 4)).shape == (0, 3)
 
 
 @pytest.mark.parametrize(

@@ -55,9 +55,7 @@ def suits_threads(*, trainable: bool = False) -> bool:
 def pays(maps: Tensor, weight: Tensor, *, trainable: bool = False) -> bool:
     """Whether a convolution is large enough to save more than those moves cost. Gradients need more moves."""
     pairs, tiles = weight.shape[:2].numel(), tile_count(len(maps), *maps.shape[2:])
-    fewest_pairs, fewest_tiles, least_work = (
-        (64 * 64, 100, 128 * 128 * 100) if trainable else (32 * 16, 25, 0)
-    )
+    fewest_pairs, fewest_tiles, least_work = (64 * 64, 80, 128 * 128 * 100) if trainable else (32 * 16, 25, 0)
     large = pairs >= fewest_pairs and tiles >= fewest_tiles and pairs * tiles >= least_work
     return large and suits_threads(trainable=trainable)
 

@@ -3,6 +3,7 @@
 Results differ from torch's by rounding alone: about 1e-5 of a layer's largest value.
 """
 
+from itertools import product
 from typing import Any, TypeVar
 
 import torch
@@ -10,9 +11,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from uiebench_enhancers.learned import winograd
+from uiebench.training import winograd
 
 Network = TypeVar("Network", bound=nn.Module)
+_SPARSE_SHARE = 0.1
 
 
 def accelerate(network: Network) -> Network:
@@ -68,11 +70,32 @@ class _Winograd(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         images, weight = context.saved_tensors
         for_images, for_weight, for_bias = context.needs_input_grad
+        if for_weight and _is_sparse(gradient):
+            return _sparse_gradients(images, weight, gradient, for_bias)
         return (
             winograd.convolve(gradient, weight.flip(2, 3).transpose(0, 1)) if for_images else None,
             winograd.weight_gradient(images, gradient) if for_weight else None,
             gradient.sum((0, 1, 2)) if for_bias else None,
         )
+
+
+def _is_sparse(gradient: Tensor) -> bool:
+    """As under a region proposal network, whose loss sees a few hundred pixels. Judged on a sample."""
+    return bool(gradient[:, ::5, ::5].any(3).float().mean() < _SPARSE_SHARE)
+
+
+def _sparse_gradients(
+    images: Tensor, weight: Tensor, gradient: Tensor, for_bias: bool
+) -> tuple[Tensor, Tensor, Tensor | None]:
+    """From the pixels that have a gradient, and their neighbours."""
+    batch, rows, columns = gradient.abs().amax(3).nonzero(as_tuple=True)
+    errors, padded = gradient[batch, rows, columns], F.pad(images, (0, 0, 1, 1, 1, 1))
+    for_padded, for_weight = torch.zeros_like(padded), torch.empty_like(weight)
+    for y, x in product(range(3), repeat=2):
+        neighbours = batch, rows + y, columns + x
+        for_weight[:, :, y, x] = errors.T @ padded[neighbours]
+        for_padded[neighbours] += errors @ weight[:, :, y, x]
+    return for_padded[:, 1:-1, 1:-1], for_weight, errors.sum(0) if for_bias else None
 
 
 class _Product(torch.autograd.Function):
