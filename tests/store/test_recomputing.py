@@ -3,7 +3,10 @@
 import numpy as np
 
 import uiebench
+from tests.project import TINY_FPN
+from uiebench import images
 from uiebench.images import read_image, write_image
+from uiebench.training import processor
 
 GAMMA = """
 from curves import bend
@@ -138,3 +141,25 @@ def test_an_identity_plugin_scores_as_raw_does_even_from_another_store(project):
     assert alone["retrain", "raw", 0] != alone["retrain", "raw", 1]
     for seed in (0, 1):
         assert both["retrain", "same", seed] == both["retrain", "raw", seed] == alone["retrain", "raw", seed]
+
+
+def test_a_processor_with_bfloat16_does_not_reuse_a_float32_training(project, monkeypatch):
+    trained = []
+    for has in (False, False, True):
+        monkeypatch.setattr(processor, "has_bfloat16", lambda has=has: has)
+        trained.append(len(project.run(models=[TINY_FPN | {"steps": 1}], seeds=1).jobs("train")))
+    assert trained == [1, 0, 1]
+
+
+def test_sizes_are_remembered_until_a_file_changes(project, monkeypatch):
+    monkeypatch.setattr("uiebench.store.keys._SETTLED_NS", 0)
+    opened = []
+    monkeypatch.setattr(
+        images, "open_image", lambda path, real=images.open_image: opened.append(path) or real(path)
+    )
+    project.run(models=[])
+    assert len(opened) == 10
+    for kind, pixels in (("images", np.ones((20, 30, 3), np.uint8)), ("masks", np.ones((20, 30), np.uint8))):
+        images.write_image(project.folder / "test" / kind / "test0.png", pixels)
+    assert project.run(models=[]).study.datasets["reef"].tested[0].size == (30, 20)
+    assert [path.name for path in opened[10:]] == ["test0.png"]

@@ -67,7 +67,7 @@ class Branch:
     def is_finished(self) -> bool:
         return (
             self.has_keys()
-            and not any(any(version.to_score()) for version in self.versions)
+            and not any(map(ArmImages.to_score, self.versions))
             and all(map(Evaluation.is_finished, self.evaluations))
         )
 

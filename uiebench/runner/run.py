@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from uiebench.results.output_folder import OutputFolder, folder_name
 from uiebench.results.study import Failure, Study
 from uiebench.runner.costs import measure_costs
 from uiebench.runner.flow import restore_examples
-from uiebench.runner.output.collect import collect
+from uiebench.runner.output.collect import collect, pictures_at_hand
 from uiebench.runner.output.manifest import manifest
 from uiebench.runner.output.publish import MAIN_FILES, is_published, publish, study_key
 from uiebench.runner.precision import run_to_precision
@@ -112,6 +112,7 @@ async def _study(
     if not (out and is_published(out, key)):
         await restore_examples(finished)  # Damaged pictures too, which only reading them shows.
         study, described, key = describe()
+        study = replace(study, pictures=pictures_at_hand(finished))
     session.executor.close()
     return study, described, key
 

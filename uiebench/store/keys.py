@@ -38,6 +38,11 @@ def stamp_of(status: os.stat_result) -> Stamp:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
+def is_settled(status: os.stat_result) -> bool:
+    """Whether any further change is sure to change its stamp."""
+    return time.time_ns() - status.st_ctime_ns > _SETTLED_NS
+
+
 class Keys:
     """Makes keys, and remembers file digests between runs for as long as a file is untouched.
 
@@ -83,7 +88,7 @@ class Keys:
             digest = file_digest(name)
         except OSError as error:
             return f"unreadable: {error.strerror}"  # Whatever reads it reports it.
-        if time.time_ns() - status.st_ctime_ns > _SETTLED_NS and name.isprintable():
+        if is_settled(status) and name.isprintable():
             self.digests[name], self._learnt = (stamp_of(status), digest), True
         return digest
 

@@ -10,13 +10,14 @@ from uiebench.data import Dataset, Record
 from uiebench.datasets.reading.coco_values import Id, corners, id_in, naming_faults, number_in, wrong
 from uiebench.datasets.reading.findings import Findings
 from uiebench.datasets.reading.folders import images_in
+from uiebench.datasets.reading.headers import header_of
 from uiebench.datasets.reading.label_files import class_name, read_json
 from uiebench.datasets.reading.locator import Locator
 from uiebench.datasets.reading.objects import ROTATED, Parsed, enclosing, tasks_of, to_objects
 from uiebench.datasets.reading.other_formats import refuse_other_format
 from uiebench.datasets.reading.segments import box_and_area, parse_segment
 from uiebench.errors import InputError
-from uiebench.images import Size, read_header
+from uiebench.images import Size
 from uiebench.options import CocoSplit
 
 _LISTS = ("images", "annotations", "categories")
@@ -216,7 +217,7 @@ def _images(
                 int(number_in(entry, "height", required=False)),
             )
             try:
-                images[image_id] = _Image(name, path, size if min(size) > 0 else read_header(path)[0])
+                images[image_id] = _Image(name, path, size if min(size) > 0 else header_of(path)[0])
             except InputError as error:
                 findings.reject("unreadable", split, name, error)
     if not found:

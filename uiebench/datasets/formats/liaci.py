@@ -7,11 +7,11 @@ from pathlib import Path
 from uiebench.data import Dataset, Record
 from uiebench.datasets.reading.findings import Findings
 from uiebench.datasets.reading.folders import NameIndex, child, files_in, images_in, require, stem_of
+from uiebench.datasets.reading.headers import header_of
 from uiebench.datasets.reading.label_files import read_text
 from uiebench.datasets.reading.locator import Locator
 from uiebench.datasets.reading.mask_files import ColourMask, LayeredMask, MaskFile
 from uiebench.errors import InputError
-from uiebench.images import read_header
 
 INNER_FOLDER = "LIACi_dataset_pretty"
 SPLIT_FILE = "train_test_split.csv"
@@ -50,7 +50,7 @@ def load(*, root: Path) -> Dataset:
             findings.reject("missing-image", split, written, f"{images}: {written} is missing.")
         else:
             try:
-                size, orientation = read_header(path := images / name)
+                size, orientation = header_of(path := images / name)
                 splits[split].append(Record(name, path, size, mask=mask_of(stem_of(name), path, orientation)))
             except InputError as error:
                 findings.reject("unreadable", split, name, error)

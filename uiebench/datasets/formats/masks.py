@@ -16,11 +16,11 @@ from uiebench.datasets.reading.folders import (
     outside,
     stem_of,
 )
+from uiebench.datasets.reading.headers import header_of
 from uiebench.datasets.reading.label_files import read_lines
 from uiebench.datasets.reading.locator import Locator
 from uiebench.datasets.reading.mask_files import ColourMask, IndexMask, MaskFile, Rgb
 from uiebench.errors import InputError
-from uiebench.images import read_header
 from uiebench.options import Colour, MaskClasses, MaskSplit
 from uiebench.plugins.folder import affix_hint
 
@@ -126,7 +126,7 @@ def _records(
             findings.reject("missing-label", split, name, f"{path}: it has no mask in {folders.masks}.")
             continue
         try:
-            size, orientation = read_header(path)
+            size, orientation = header_of(path)
         except InputError as error:
             findings.reject("unreadable", split, name, error)
         else:

@@ -6,9 +6,9 @@ from pathlib import Path
 from uiebench.data import Dataset, Record
 from uiebench.datasets.reading.findings import Findings
 from uiebench.datasets.reading.folders import NameIndex, files_in, images_in, outside, stem_of
+from uiebench.datasets.reading.headers import header_of
 from uiebench.datasets.reading.picture_kinds import refuse_mixture
 from uiebench.errors import InputError
-from uiebench.images import read_header
 from uiebench.options import PairSplit
 
 _UNSUPPORTED = frozenset({".avif", ".cr2", ".dng", ".gif", ".heic", ".jfif", ".jp2", ".jxl", ".nef"})
@@ -44,7 +44,7 @@ def _read_split(split: str, folders: PairSplit, findings: Findings) -> Iterator[
     refuse_mixture(root, names)
     for name in names:
         try:
-            size, _ = read_header(root / name)
+            size, _ = header_of(root / name)
         except InputError as error:
             findings.reject("unreadable", split, name, error)
             continue

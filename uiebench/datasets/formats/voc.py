@@ -12,12 +12,13 @@ from uiebench.data import Dataset, Record
 from uiebench.datasets.formats.voc_files import VocFiles, pair_files
 from uiebench.datasets.reading.findings import Findings
 from uiebench.datasets.reading.folders import SPLIT_NAMES, child, names_below_common_folder, stem_of
+from uiebench.datasets.reading.headers import header_of
 from uiebench.datasets.reading.label_files import class_name, read_bytes, read_lines
 from uiebench.datasets.reading.locator import Locator
 from uiebench.datasets.reading.objects import ROTATED, Parsed, enclosing, to_objects
 from uiebench.errors import InputError, did_you_mean
 from uiebench.files import suffix_of
-from uiebench.images import Size, read_header
+from uiebench.images import Size
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _SECOND_COLUMN = re.compile(r"\s+(-1|0|1|\S+\.xml)$", re.IGNORECASE)
@@ -134,7 +135,7 @@ def _read_all(
         try:
             size, objects = _parse(f"{files.root}/{files.xml_of[member]}")
             # The audit compares a stated size with the real one, so that loading opens few images.
-            yield name, _Image(path, size or read_header(path)[0], objects)
+            yield name, _Image(path, size or header_of(path)[0], objects)
         except InputError as error:
             findings.reject("unreadable", split, name, error)
 

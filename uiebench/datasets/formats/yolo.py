@@ -20,10 +20,11 @@ from uiebench.datasets.reading.folders import (
     names_below_common_folder,
     stem_of,
 )
+from uiebench.datasets.reading.headers import header_of
 from uiebench.datasets.reading.label_files import read_lines
 from uiebench.datasets.reading.objects import Parsed, tasks_of, to_objects
 from uiebench.errors import InputError
-from uiebench.images import Size, read_header
+from uiebench.images import Size
 
 _NOT_LABELS = frozenset({"classes.txt", "labels.txt"})
 
@@ -157,7 +158,7 @@ def _read_split(
     for name, (image, labels) in zip(names, listing.label_of.items(), strict=True):
         path = Path(image)
         try:
-            size, _ = read_header(path)
+            size, _ = header_of(path)
             objects, repeats = _read_labels(labels, size, classes, has_keypoints) if labels else ([], 0)
         except InputError as error:
             findings.reject("unreadable", split, name, error)

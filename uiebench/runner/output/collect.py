@@ -46,6 +46,7 @@ def _as_json(value: Any) -> Any:
 
 
 def collect(session: Session, plan: Plan, finished: Finished) -> Study:
+    """Without its pictures, which only writing the results needs."""
     import pandas as pd
 
     suite = session.suite
@@ -69,7 +70,7 @@ def collect(session: Session, plan: Plan, finished: Finished) -> Study:
             key: {seed: each.iloc[list(tested[key[0]])] for seed, each in seeds.items()}
             for key, seeds in by_seed.items()
         },
-        pictures=_pictures(finished),
+        pictures={},
         trials=tuple(each.trial for each in finished.evaluations),
         failures=(*_plugin_failures(session), *finished.failures),
         notes=tuple(dict.fromkeys(_notes(session, plan, finished))),
@@ -120,7 +121,7 @@ def _quality(plan: Plan, finished: Finished, by_seed: BySeed) -> "pd.DataFrame":
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
 
 
-def _pictures(finished: Finished) -> Mapping[tuple[str, str], Any]:
+def pictures_at_hand(finished: Finished) -> Mapping[tuple[str, str], Any]:
     def at_hand(arm: ArmImages, images: ImageSet) -> list[Picture | None]:
         return [
             each if arm.has_file(item) else None
@@ -168,7 +169,7 @@ def _notes(session: Session, plan: Plan, finished: Finished) -> Iterator[str]:
             each.trial.folds for each in finished.evaluations if each.plan.data is data
         ):
             yield (
-                f"'{data.name}' was dealt into {data.dataset.folds} folds for each seed, and all of its "
+                f"'{data.name}' was divided into {data.dataset.folds} folds for each seed, and all of its "
                 f"{len(data.tested):,} images were tested. These are not scores on its official test split."
             )
         if suite.models and not any(task_of(model, data) for model in suite.models):

@@ -81,6 +81,8 @@ class ArmImages:
         self.items = self._items()
         self._making = session.locks[key]
         self._sound: set[str] = set()
+        self._is_complete = False
+        """Whether every image was found to have its hash and its scores, which are never taken away."""
 
     def _items(self) -> list[Item]:
         if not self._is_folder:
@@ -104,10 +106,14 @@ class ArmImages:
         )
 
     def is_hashed(self) -> bool:
-        return all(item.row in self.ledger.rows for item in self.items)
+        return all(map(self.ledger.rows.__contains__, self._rows))
+
+    @cached_property
+    def _rows(self) -> list[str]:
+        return [item.row for item in self.items]
 
     def made(self, images: ImageSet) -> list[EnhancedImage]:
-        return [self.ledger.rows[item.row] for item in images.of(self.items)]
+        return list(map(self.ledger.rows.__getitem__, images.of(self._rows)))
 
     def key(self, images: ImageSet) -> str:
         """Of the pixels themselves, not of the code that made them."""
@@ -153,13 +159,18 @@ class ArmImages:
 
     def scores(self, images: ImageSet, metric: str) -> list[float]:
         entry, rows = self.scorers.entries[metric], self.scorers.ledgers[metric].rows
-        pairs = zip(images.of(self.items), self.made(images), strict=True)
-        return [rows[score_row(made.pixel_hash, entry, item.reference_digest)] for item, made in pairs]
+        keys = [made.pixel_hash for made in self.made(images)]
+        if entry.spec.needs_reference:
+            pairs = zip(keys, images.of(self.items), strict=True)
+            keys = [score_row(hash_, entry, item.reference_digest) for hash_, item in pairs]
+        return list(map(rows.__getitem__, keys))
 
     def to_enhance(self, files: ImageSet | None = None) -> list[Item]:
         """What was never made, or lacks a sound file that scoring needs or that is among `files`."""
         needed = {item.row for item, _ in self.to_score()}
-        needed |= {item.row for item in files.of(self.items)} if files else set()
+        needed |= set(files.of(self._rows)) if files else set()
+        if self._is_complete and not needed:
+            return []
         lacking = {
             item.row: item
             for item in self.items
@@ -167,7 +178,12 @@ class ArmImages:
         }
         return list(lacking.values())
 
-    def to_score(self) -> Iterator[tuple[Item, str]]:
+    def to_score(self) -> list[tuple[Item, str]]:
+        missing = [] if self._is_complete else list(self._unscored())
+        self._is_complete = self._is_complete or (not missing and self.is_hashed())
+        return missing
+
+    def _unscored(self) -> Iterator[tuple[Item, str]]:
         made = self.ledger.rows
         items = [item for item in self.items if item.row in made]
         hashes = [made[item.row].pixel_hash for item in items]

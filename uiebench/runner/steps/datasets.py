@@ -1,8 +1,10 @@
 """A suite's datasets: read, surveyed and audited."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -12,13 +14,16 @@ from uiebench.datasets.audit.class_counts import class_amounts
 from uiebench.datasets.audit.survey import Survey
 from uiebench.datasets.folds import scenes
 from uiebench.datasets.reading.findings import Findings
+from uiebench.datasets.reading.headers import Header, headers_from
 from uiebench.datasets.selection import select
 from uiebench.errors import InputError
+from uiebench.images import read_header
 from uiebench.plugins.configuring import ConfiguredPlugin
 from uiebench.runner.jobs.survey import SurveyImages
 from uiebench.runner.session import JobError, Session, all_or_none
 from uiebench.runner.steps.image_sets import AuditedDataset
 from uiebench.store.generated import generated
+from uiebench.store.keys import is_settled, stamp_of
 
 
 async def load_datasets(session: Session) -> list[AuditedDataset]:
@@ -26,11 +31,7 @@ async def load_datasets(session: Session) -> list[AuditedDataset]:
 
 
 async def _load(session: Session, entry: ConfiguredPlugin) -> AuditedDataset:
-    # A reader that would leave a labelled split out declares `pooled`, and keeps it for `folds`.
-    pooled = {"pooled": True} if entry.common.folds and "pooled" in entry.spec.fixed else {}
-    dataset = select(
-        _generated(session, entry) if entry.spec.generates else entry.call(**pooled), entry.common
-    )
+    dataset = select((_generated if entry.spec.generates else _read)(session, entry), entry.common)
     ledger = session.store.ledger(
         session.keys.of(session.sources.of_module(SurveyImages.__module__), len(dataset.classes)), Survey
     )
@@ -92,6 +93,28 @@ def _pooled(session: Session, data: AuditedDataset, surveys: Sequence[Survey]) -
     holds = [class_amounts(*pair, len(dataset.classes)) > 0 for pair in zip(records, surveys, strict=True)]
     dataset = replace(dataset, splits=splits, findings=dataset.findings + findings.close(splits))
     return replace(data, dataset=dataset, scenes=scene_of, holds=np.array(holds))
+
+
+def _read(session: Session, entry: ConfiguredPlugin) -> Dataset:
+    ledger, new = session.store.ledger(session.sources.of(read_header), Header), {}
+
+    def remembered(path: Path) -> Header:
+        try:
+            status = path.stat()
+        except OSError:
+            return read_header(path)  # Which says what is wrong.
+        row = session.keys.of(os.fsencode(path), stamp_of(status))
+        header = ledger.rows.get(row) or read_header(path)
+        if row not in ledger.rows and is_settled(status):
+            new[row] = header
+        return header
+
+    # A reader that would leave a labelled split out declares `pooled`, and keeps it for `folds`.
+    pooled = {"pooled": True} if entry.common.folds and "pooled" in entry.spec.fixed else {}
+    with headers_from(remembered):
+        dataset = entry.call(**pooled)
+    ledger.add(new)
+    return dataset
 
 
 def _generated(session: Session, entry: ConfiguredPlugin) -> Dataset:

@@ -92,7 +92,8 @@ def trial_plans(suite: Suite, data: AuditedDataset, arm: ConfiguredPlugin, seeds
 def _filled(template: str, suite: Suite, **values: object) -> Path:
     if "{enhancer}" not in template and len(suite.enhancers) > 1:
         raise InputError(
-            f"The predictions path '{template}' needs `{{enhancer}}`, or every arm would read the same."
+            f"The predictions path '{template}' needs `{{enhancer}}`, "
+            f"or every enhancer would get the same predictions."
         )
     path = str(expand_path(template, suite.path.parent))
     for name, value in values.items():
