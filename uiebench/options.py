@@ -74,13 +74,21 @@ class Options(BaseModel):
 class Selection(Options):
     """The options that every dataset takes."""
 
-    limit: Count | None = Field(None, description="Images taken from each split, by a hash of the name.")
-    max_side: Count | None = Field(None, description="Shrinks images before enhancement, raw too.")
+    limit: Count | None = Field(
+        None,
+        description="Keeps only so many images of each split. The choice is random, and the same every time.",
+    )
+    max_side: Count | None = Field(
+        None, description="Shrinks all images, before enhancement, until no side is longer than this."
+    )
     group_by: str | None = Field(
         None, description="A regular expression that finds the video or site in a path."
     )
+    per_group: Count | None = Field(
+        None, description="Likewise keeps so many images of each `group_by` group in each split."
+    )
     duplicates: Literal["drop", "keep"] = Field(
-        "drop", description="For training images that are also in test."
+        "drop", description="Whether to `drop` or `keep` a training image that is also a test image."
     )
     holdout: Annotated[float, Field(gt=0, lt=1)] | None = Field(
         None, description="For a set with no test split: the share of its images or groups to test on."
@@ -155,7 +163,8 @@ class Training(Options):
     """The options that every trained model takes."""
 
     task: Task | None = Field(
-        None, description="By default, the dataset's richest task that the model supports."
+        None,
+        description="By default, the first of `instance`, `detection` and `semantic` that fits.",
     )
     size: InputSize = Field((256, 256), description="The network's input: a side, or [width, height].")
     epochs: Count | None = Field(

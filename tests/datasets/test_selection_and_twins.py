@@ -35,6 +35,15 @@ def test_limit_takes_the_first_names_by_hash(names, limit):
     assert {name for name, _ in chosen.left_out} == set(expected[limit:])
 
 
+def test_per_group_keeps_some_frames_of_every_video():
+    names = [f"v{video}_{frame}.jpg" for video, length in enumerate((40, 1, 3)) for frame in range(length)]
+    chosen = select(named(test=names), Selection(group_by=r"v\d", per_group=2))
+    assert [record.group for record in chosen.splits["test"]] == ["v0", "v0", "v1", "v2", "v2"]
+    assert len(chosen.left_out) == len(names) - 5
+    with pytest.raises(InputError, match="needs `group_by`"):
+        select(named(test=names), Selection(per_group=2))
+
+
 @pytest.mark.parametrize(
     ("pattern", "groups"),
     [(r"^v\d", ["v1", "test/x.jpg"]), (r"(v\d)_\d", ["v1", "test/x.jpg"]), (r"site\d", ["site1", "site1"])],

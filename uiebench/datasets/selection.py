@@ -1,6 +1,7 @@
-"""The options that choose images from any dataset: `group_by`, `holdout` and `limit`."""
+"""The options that choose images from any dataset: `group_by`, `per_group`, `holdout` and `limit`."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from hashlib import sha256
 
@@ -30,6 +31,8 @@ def select(dataset: Dataset, selection: Selection) -> Dataset:
         splits = {split: tuple(replace(each, bit_depth=depth) for each in splits[split]) for split in splits}
     if selection.group_by is not None:
         splits = _grouped(splits, selection.group_by, findings)
+    elif selection.per_group:
+        raise InputError("`per_group` needs `group_by`, which says what the groups are.")
     if selection.holdout is not None:
         splits = _held_out(splits, selection.holdout, findings)
     if "all" not in splits:
@@ -39,7 +42,7 @@ def select(dataset: Dataset, selection: Selection) -> Dataset:
                 "or `holdout: 0.2` to test on a fifth of `train`."
             )
         splits = {"train": (), **splits}
-    limited = {split: _first_by_hash(records, selection.limit) for split, records in splits.items()}
+    limited = {split: _sample(records, selection) for split, records in splits.items()}
     tested = {record.name for record in limited.get("test", ())}
     left_out = tuple((each.name, each.coco_id) for each in splits.get("test", ()) if each.name not in tested)
     return replace(
@@ -66,10 +69,16 @@ def name_hash(name: str) -> bytes:
     return sha256(name.encode(errors="surrogateescape")).digest()
 
 
-def _first_by_hash(records: tuple[Record, ...], count: int | None) -> tuple[Record, ...]:
-    if count is None:
+def _sample(records: tuple[Record, ...], selection: Selection) -> tuple[Record, ...]:
+    if not (selection.limit or selection.per_group):
         return records
-    chosen = set(sorted((record.name for record in records), key=name_hash)[:count])
+    taken: Counter[str | None] = Counter()
+    names = []
+    for record in sorted(records, key=lambda record: name_hash(record.name)):
+        taken[record.group] += 1
+        if taken[record.group] <= (selection.per_group or len(records)):
+            names.append(record.name)
+    chosen = set(names[: selection.limit])
     return tuple(record for record in records if record.name in chosen)
 
 

@@ -35,7 +35,7 @@ def export_dataset(
         await images.make(data.everything)
         counts = _write(images, folder)
         notes = [finding.message for finding in data.dataset.findings if finding.changes_data]
-        options = ((key, getattr(entry.common, key)) for key in ("limit", "max_side"))
+        options = ((key, getattr(entry.common, key)) for key in ("limit", "per_group", "max_side"))
         return counts, notes + [f"The suite's `{key}: {value}` applies." for key, value in options if value]
 
     with new_folder(out) as partial:
