@@ -1,4 +1,4 @@
-"""Prints the fidelity table of the classical enhancers, and the sealed methods' signatures, as Markdown.
+"""Prints the fidelity table of the classical enhancers, and how the rebuilt ones score, as Markdown.
 
 python benchmarks/fidelity.py ../shared/reference/classical \
     RUIE=../shared/data/ruie_voc SUIM=../shared/data/suim/TEST/images
@@ -29,7 +29,7 @@ PUBLISHED_MEANS = {
     "pcde": [(1.27, 0.46, 7.55, 6.93), (2.42, 0.51, 14.76, 6.75)],
     "icsp": [(1.17, 0.43, 10.57, 4.56), (1.14, 0.54, 25.59, 6.78)],
 }
-"""The sealed code's scores on CUPDD and RUOD: tables I and II of Awad et al., J. Imaging 12(1), 18."""
+"""The encrypted programs' scores on CUPDD and RUOD: tables I and II of Awad et al., J. Imaging 12(1), 18."""
 COLOUR_ONLY = "pcde, colour_only"
 Means = dict[str, NDArray[np.float64]]
 
@@ -133,7 +133,7 @@ def main() -> None:
         [arm, *([*map(_cell, PUBLISHED_MEANS.get(arm, []))] or "--"), *(_cell(each[arm]) for each in means)]
         for arm in means[0]
     ]
-    print_table(["Enhancer", "Sealed, CUPDD", "Sealed, RUOD", *(f"Ours, {name}" for name in folders)], rows)
+    print_table(["Enhancer", "Authors, CUPDD", "Authors, RUOD", *(f"Ours, {name}" for name in folders)], rows)
     checks = [signatures(each) for each in means]
     verdicts = [[claim, *("yes" if check[claim] else "**no**" for check in checks)] for claim in checks[0]]
     print_table(["Signature", *folders], verdicts)

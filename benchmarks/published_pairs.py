@@ -1,4 +1,4 @@
-"""The results that the authors of sealed methods, or users of their code, have published."""
+"""The results that the authors of encrypted programs, or users of their code, have published."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

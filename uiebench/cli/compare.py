@@ -11,7 +11,7 @@ def command(
     a: Annotated[str, typer.Argument(help="An enhancer's name in those results, or raw.")],
     b: Annotated[str | None, typer.Argument(help="Another. [default: each of the others]")] = None,
 ) -> None:
-    """Show whether one enhancer beats another, on the task and on each quality metric."""
+    """Show whether one enhancer beats another. The task's score and each quality metric are compared."""
     from uiebench.report.formats.terminal import print_table
     from uiebench.report.tables.pairs import against_others
     from uiebench.results.folder import ResultsFolder

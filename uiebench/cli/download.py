@@ -4,7 +4,7 @@ from uiebench.cli.arguments import SuiteFile
 
 
 def command(suite: SuiteFile) -> None:
-    """Fetch the weights and datasets that a suite needs, so that it can then run with no network."""
+    """Fetch a suite's weights and datasets. It can then run with no network."""
     from uiebench.downloads import download_folder
     from uiebench.errors import InputError
     from uiebench.plugins.configuring import load

@@ -29,7 +29,9 @@ def command(
     ],
     settings: Settings = None,
     plugins: Plugins = None,
-    suite: Annotated[Path | None, typer.Option(help="A suite, so that NAME can be one of its arms.")] = None,
+    suite: Annotated[
+        Path | None, typer.Option(help="A suite, so that NAME can be one of its enhancers.")
+    ] = None,
     selector: Annotated[
         Path | None, typer.Option(help="A run's saved selector, which picks the enhancer. Leave NAME out.")
     ] = None,

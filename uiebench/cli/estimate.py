@@ -36,7 +36,10 @@ def print_estimate(estimate: Estimate, console: Console) -> None:
     if estimate.refusal:
         raise InputError(estimate.refusal)
     if estimate.takes_turns:
-        console.print("Arms would take turns, and finished arms' pixels would be evicted.")
+        console.print(
+            "To save space, enhancers would take turns, "
+            "and each one's images would be deleted once it is tested."
+        )
 
 
 def _duration(seconds: float) -> str:

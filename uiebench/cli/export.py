@@ -5,9 +5,11 @@ import typer
 
 from uiebench.cli.arguments import Cache, DatasetName, SuiteFile
 
-app = typer.Typer(help="Take an arm's dataset or trained model out of a study.", no_args_is_help=True)
+app = typer.Typer(help="Take enhanced images or a trained model out of a study.", no_args_is_help=True)
 
-Arm: TypeAlias = Annotated[str, typer.Argument(help="One of the suite's enhancers, or raw.")]
+Arm: TypeAlias = Annotated[
+    str, typer.Argument(metavar="ENHANCER", help="One of the suite's enhancers, or raw.")
+]
 Out: TypeAlias = Annotated[Path, typer.Argument(help="A new or empty folder.")]
 
 
@@ -15,7 +17,7 @@ Out: TypeAlias = Annotated[Path, typer.Argument(help="A new or empty folder.")]
 def dataset_command(
     suite: SuiteFile, arm: Arm, out: Out, dataset: DatasetName = None, cache: Cache = None
 ) -> None:
-    """Write an arm's images with their labels, in the dataset's own format, to train elsewhere."""
+    """Write an enhancer's images with their labels, in the dataset's own format, to train elsewhere."""
     from uiebench.deploy.export_dataset import export_dataset
 
     splits, notes = export_dataset(suite, arm, out, dataset=dataset, cache=cache)
@@ -35,7 +37,7 @@ def model_command(
     dataset: DatasetName = None,
     cache: Cache = None,
 ) -> None:
-    """Write an arm's trained model with its enhancer, options and classes, for `uiebench predict`."""
+    """Write a trained model with its enhancer, options and classes, for `uiebench predict`."""
     from uiebench.deploy.export_model import export_model
 
     notes = export_model(

@@ -18,7 +18,7 @@ def command(
     ] = None,
     out: Annotated[Path, typer.Option(help="The suite file to write.")] = Path("suite.yaml"),
 ) -> None:
-    """Write a commented suite for your dataset, or for the synthetic one."""
+    """Write a commented suite for your dataset. Without one, it uses drawn scenes."""
     from uiebench.files import printable, write_atomically
     from uiebench.suite.template import starter_suite
 

@@ -17,7 +17,7 @@ def command(
     ] = None,
     plugins: Plugins = None,
 ) -> None:
-    """List enhancers, metrics, models and datasets, with their options."""
+    """List enhancers, metrics, models and datasets. They come with their options."""
     from uiebench.options import Selection, Training
     from uiebench.plugins import registry
     from uiebench.plugins.local import specs_of

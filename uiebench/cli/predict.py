@@ -19,7 +19,7 @@ def command(
     crf: Crf = DEFAULT_CRF,
     workers: WorkerCount = None,
 ) -> None:
-    """Apply an exported enhancer and model to an image, a folder or a video."""
+    """Apply an exported model to images or a video. They are enhanced first, as in the study."""
     without_blas_threads()
     from uiebench.deploy.bundle import read_bundle
     from uiebench.deploy.inputs import as_video

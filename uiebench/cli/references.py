@@ -23,7 +23,7 @@ def command(
     cache: Cache = None,
     executor: ExecutorName = None,
 ) -> None:
-    """Build task-inspired references: the suite's models vote on each training image's best version."""
+    """Build task-inspired references. The suite's models vote on each training image's best version."""
     from uiebench.runner.references.election import IMAGES, build_references
     from uiebench.runner.session import JobError
 

@@ -173,7 +173,7 @@ class ResultsFolder:
         """One arm against another, or against each other one."""
         for arm in (a, b):
             if arm is not None and arm not in self.arms:
-                raise InputError(f"{self.path} has no arm named '{arm}'. {did_you_mean(arm, self.arms)}")
+                raise InputError(f"{self.path} has no enhancer named '{arm}'. {did_you_mean(arm, self.arms)}")
         if not self.has("tables/pairs"):
             raise InputError(f"{self.path} has no table of pairs. Run its suite again to add one.")
         return self.table("tables/pairs", a=a, **({} if b is None else {"b": b})).reset_index(drop=True)

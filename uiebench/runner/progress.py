@@ -49,7 +49,7 @@ class Stages:
                 spent = now - self._started.setdefault(stage, now)
                 left = (
                     f"{timedelta(seconds=round(spent * (total - done) / done))} left"
-                    if 0 < done < total and spent > 2 and stage not in stalled
+                    if min(1, total / 100) <= done < total and spent > 2 and stage not in stalled
                     else ""
                 )
                 if self._console.is_terminal:

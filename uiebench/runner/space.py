@@ -59,7 +59,7 @@ def arms_at_once(session: Session, plan: Plan) -> int | None:
     if total and kept + largest > room:
         bound = "the disk has" if room == free + bulk else "`cache_limit` leaves"
         raise InputError(
-            f"Even one arm at a time needs about {decimal(kept + largest)} in {store.root}, and {bound} "
+            f"Even one enhancer at a time needs about {decimal(kept + largest)} in {store.root}, and {bound} "
             f"{decimal(max(0, room))}. Give the dataset a smaller `max_side`, the models a smaller `size`, "
             "or the store more room."
         )

@@ -9,7 +9,7 @@ from uiebench.spec import KINDS, Spec
 from uiebench.suite.schema import EXECUTORS, SuiteFile
 
 _SIDE_OR_PAIR = {"anyOf": [{"type": "integer"}, {"type": "array", "items": {"type": "integer"}}]}
-_SWEEP = {"description": "An option, and a value for each arm.", "type": "object", "maxProperties": 1}
+_SWEEP = {"description": "An option, and the values to compare.", "type": "object", "maxProperties": 1}
 
 
 def suite_schema() -> dict[str, Any]:

@@ -27,7 +27,7 @@ from uiebench.suite import sweep
 from uiebench.suite.schema import EXECUTORS, ExecutorOptions, ProtocolName, SuiteFile
 from uiebench.suite.yaml_lines import YamlFile
 
-_QUALITY_COLUMNS = frozenset({"dataset", "split", "enhancer", "image", "q_index", "blank", "milliseconds"})
+_QUALITY_COLUMNS = frozenset({"dataset", "split", "enhancer", "image", "q_index", "blank"})
 
 
 @dataclass(frozen=True)

@@ -63,16 +63,22 @@ class SuiteFile(Options):
 
     name: str | None = Field(None, description="Names the results folder; the file's stem by default.")
     datasets: Entries = Field(min_length=1, description="The images, and their labels.")
-    enhancers: Entries = Field([], description="The arms. Raw is always there as the baseline.")
+    enhancers: Entries = Field(
+        [], description="The methods to compare. Raw, which is no enhancement, is always there."
+    )
     plugins: Annotated[list[Path], BeforeValidator(_listed)] = Field([], description="Local Python files.")
     metrics: Entries = Field(["uiqm", "uciqe", "ccf", "entropy"], description="Quality metrics.")
-    q_index: QIndexVariant = Field("paper", description="The Q-index's variant: or `authors-script`.")
+    q_index: QIndexVariant = Field(
+        "paper", description="How the Q-index treats outliers: as the `paper` or the `authors-script` does."
+    )
     models: Entries = Field([], description="Downstream models. Without any, the run measures quality only.")
     protocol: Annotated[list[ProtocolName], BeforeValidator(_listed)] = Field(
-        ["retrain"], min_length=1, description="What is trained and tested on what; one or a list."
+        ["retrain"],
+        min_length=1,
+        description="`retrain`, `frozen`, `finetune` or `mixed`, or a list of them.",
     )
     seeds: Annotated[int, Field(ge=1, le=1000, strict=True)] = Field(
-        3, description="Repeats of each training."
+        3, description="How often each training is repeated, with other random choices."
     )
     precision: Positive | None = Field(
         None, description="Adds seeds until each main interval is within this many points of its centre."
@@ -95,5 +101,6 @@ class SuiteFile(Options):
         description="Files, and the XXH128 hash that each must have. A run lists its weights here.",
     )
     cache_limit: ByteSize | None = Field(
-        None, description="Such as `50 GB`. Above it, finished arms' pixels go."
+        None,
+        description="Such as `50 GB`. Past it, the store deletes enhanced images that it is done with.",
     )

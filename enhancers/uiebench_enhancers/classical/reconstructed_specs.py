@@ -13,7 +13,7 @@ SPECS = [
         "Attenuated colour channel correction and detail-preserved contrast (Zhang et al. 2022).",
         Fidelity(
             "approximate",
-            "27.7 dB against the sealed code (untouched input: 15.6 dB) on its one published pair, "
+            "27.7 dB against the authors' output (untouched input: 15.6 dB) on its one published pair, "
             "a figure that the constants were also chosen on.",
         ),
     ),
@@ -22,7 +22,8 @@ SPECS = [
         "Bayesian Retinex (Zhuang et al. 2021).",
         Fidelity(
             "approximate",
-            "28.0 dB against the sealed code (untouched input: 12.5 dB) on four held-out pairs from figures. "
+            "28.0 dB against the authors' output (untouched input: "
+            "12.5 dB) on four held-out pairs from figures. "
             "A blur stands in for the variational solver.",
         ),
     ),
@@ -32,7 +33,7 @@ SPECS = [
         Fidelity(
             "from-description",
             "Guessed from the abstract and related code. "
-            "Only 21.0 dB against the sealed code (untouched input: 14.3 dB) on one held-out pair.",
+            "Only 21.0 dB against the authors' output (untouched input: 14.3 dB) on one held-out pair.",
         ),
     ),
     _spec(
@@ -40,7 +41,8 @@ SPECS = [
         "Piecewise colour correction and dual-prior contrast enhancement (Zhang et al. 2023).",
         Fidelity(
             "approximate",
-            "30.4 dB against the sealed code (untouched input: 16.4 dB) on one held-out pair, a land scene.",
+            "30.4 dB against the authors' output (untouched input: 16.4 dB) on one held-out pair, "
+            "a land scene.",
         ),
     ),
     _spec(
@@ -49,7 +51,7 @@ SPECS = [
         Fidelity(
             "from-description",
             "A closed-form stand-in, without the paper's sparsity prior. "
-            "Only 21.8 dB against the sealed code (untouched input: 19.6 dB) on one held-out pair.",
+            "Only 21.8 dB against the authors' output (untouched input: 19.6 dB) on one held-out pair.",
         ),
     ),
     _spec(
@@ -57,7 +59,7 @@ SPECS = [
         "Weighted wavelet visual perception fusion, also called WWPE (Zhang et al. 2024).",
         Fidelity(
             "approximate",
-            "29.1 dB against the sealed code (untouched input: 14.3 dB) on its one published pair, "
+            "29.1 dB against the authors' output (untouched input: 14.3 dB) on its one published pair, "
             "which the constants were also chosen on.",
         ),
     ),
@@ -66,7 +68,7 @@ SPECS = [
         "Colour-balanced, locally adjustable enhancement (Jha and Bhandari 2024).",
         Fidelity(
             "from-description",
-            "Guessed from the sealed code's file names: MLLE with dark-channel dehazing. "
+            "Guessed from the names of the authors' encrypted files: MLLE with dark-channel dehazing. "
             "There is no published result to compare with.",
         ),
     ),
@@ -75,7 +77,7 @@ SPECS = [
         "Minimal colour loss and locally adaptive contrast enhancement (Zhang et al. 2022).",
         Fidelity(
             "approximate",
-            "26.2 dB against the sealed code (untouched input: 11.9 dB) on three held-out pairs "
+            "26.2 dB against the authors' output (untouched input: 11.9 dB) on three held-out pairs "
             "from figures, the lowest at 23.6 dB. The contrast gain is fixed; the paper's adapts.",
         ),
     ),

@@ -58,7 +58,9 @@ KINDS = {
     "errors": Kind(
         "Types of error", "heatmap", "The box AP50 that fixing one type of error alone would win, after TIDE."
     ),
-    "shares": Kind("Sources of the references", "bars", "The arm that won the vote on each training image."),
+    "shares": Kind(
+        "Sources of the references", "bars", "The enhancer that won the vote on each training image."
+    ),
     "bins": Kind(
         "One image from each Q-index bin",
         "mosaic",

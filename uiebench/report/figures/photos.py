@@ -102,7 +102,7 @@ def _predictions(results: ResultsFolder, comparison: Comparison, example: Data) 
 
 def _audit(results: ResultsFolder, dataset: str) -> Iterator[Figure]:
     examples = results.examples[dataset]
-    for kind, rows in (("duplicates", ["Image", "Its twin"]), ("odd-masks", ["Image", "Mask"])):
+    for kind, rows in (("duplicates", ["Image", "Its duplicate"]), ("odd-masks", ["Image", "Mask"])):
         scenes = examples.get(kind, [])
         columns = [
             _column(

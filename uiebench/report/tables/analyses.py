@@ -143,7 +143,7 @@ def missed_labels(results: ResultsFolder, dataset: str) -> Table:
             _numbers("Seeds", rows, "seeds", ".0f"),
             text_column("Found on raw", ["yes" if row["found_on_raw"] else "no" for row in rows]),
         ],
-        f"The first {len(rows)} of {len(proposals):,}. Agreement is the mean score over all trials.",
+        f"The first {len(rows)} of {len(proposals):,}. Agreement is the mean score over all trained models.",
         name=("missed-labels", dataset),
     )
 
