@@ -190,6 +190,11 @@ class Dataset:
     max_detections: int = MAX_DETECTIONS
     """The most predictions of one class in one image that are scored."""
 
+    @cached_property
+    def records(self) -> list[Record]:
+        """Of every split, one split after another."""
+        return [record for records in self.splits.values() for record in records]
+
     @property
     def tested_splits(self) -> list[str]:
         """`test` comes first, so that a trial on it alone covers the start of `tested`."""

@@ -126,7 +126,7 @@ class Voc(Unlabelled):
     @cached_property
     def _shares_folders(self) -> bool:
         """As VOC does, unless two splits have an image of one name."""
-        stems = [Path(each.name).with_suffix("") for split in self.dataset.splits.values() for each in split]
+        stems = [Path(each.name).with_suffix("") for each in self.dataset.records]
         return len(set(stems)) == len(stems)
 
     def _root(self, split: str) -> Path:
@@ -202,7 +202,7 @@ class Masks(Unlabelled):
     @cached_property
     def _codes(self) -> tuple[list[Any], Any]:
         """Each class's colour or value in the user's masks, and that of pixels to ignore."""
-        mask = next(record.mask for split in self.dataset.splits.values() for record in split)
+        mask = self.dataset.records[0].mask
         if isinstance(mask, ColourMask):
             return [list(colour) for colour in mask.colours], list(mask.ignore or (0, 0, 0))
         return list(mask.values if isinstance(mask, IndexMask) else range(len(self.dataset.classes))), IGNORE

@@ -154,7 +154,7 @@ def _check_not_trained_on(entry: ConfiguredPlugin, tested: ImageSet) -> None:
 
 
 def _check_references(session: Session, datasets: Sequence[AuditedDataset]) -> None:
-    records = (record for data in datasets for split in data.dataset.splits.values() for record in split)
+    records = (record for data in datasets for record in data.records)
     compared = [metric.name for metric in session.suite.metrics if metric.spec.needs_reference]
     if compared and not any(record.reference for record in records):
         raise InputError(f"{abbreviated_list(compared)} needs clean references, and no dataset has any.")

@@ -12,7 +12,7 @@ from uiebench.data import Dataset
 _SUITE = """\
 # Run with `uiebench run suite.yaml`. `uiebench list` shows every name and option.
 {name}
-datasets:                # each also takes limit, max_side, group_by and duplicates
+datasets:                # each also takes limit, max_side, group_by and more
 {dataset}
 enhancers:               # raw is always there as the baseline
   - clahe
@@ -51,7 +51,7 @@ _ENOUGH_TO_TEST_ON = 2000
 def starter_suite(name: str, entry: dict[str, Any], dataset: Dataset | None, base: Path) -> str:
     """For a dataset's entry, with paths as seen from `base`. `dataset` is None for the synthetic one."""
     splits = dataset.splits if dataset else {}
-    records = [record for split in splits.values() for record in split]
+    records = dataset.records if dataset else []
     labelled = dataset is not None and bool(dataset.tasks)
     if labelled and len(splits.get("test", ())) < _ENOUGH_TO_TEST_ON and len(records) >= 2 * _FOLDS:
         entry = {key: value for key, value in entry.items() if key != "holdout"} | {"folds": _FOLDS}

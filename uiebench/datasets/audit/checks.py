@@ -59,7 +59,7 @@ def audit(
 def _check_bit_depth(dataset: Dataset, surveys: Mapping[str, Sequence[Survey]], selection: Selection) -> None:
     peaks = [survey.peak for each in surveys.values() for survey in each]
     if selection.bit_depth is None and (depth := unfilled_depth(peaks)):
-        first = next(record for each in dataset.splits.values() for record in each)
+        first = dataset.records[0]
         raise InputError(
             f"{first.path.parent}: no value in this dataset's 16-bit files is above {max(peaks)} of 65535,"
             f" so they would be read nearly black. Give the dataset `bit_depth: {depth}`, or your camera's"

@@ -55,7 +55,7 @@ def recognise(folder: Path) -> dict[str, Any]:
             continue
         if group_by := _group_pattern(dataset):
             entry["group_by"] = group_by
-        records = [record for records in dataset.splits.values() for record in records]
+        records = dataset.records
         if depth := unfilled_depth(peak_of(record.path) for record in records):
             entry["bit_depth"] = depth
         if set(dataset.splits) == {"train"}:
@@ -76,7 +76,7 @@ def load_entry(entry: layouts.SuiteEntry) -> Dataset:
 
 def unused_folders(folder: Path, dataset: Dataset) -> dict[str, int]:
     """The folders of which the dataset reads no picture, with how many each holds."""
-    records = [record for records in dataset.splits.values() for record in records]
+    records = dataset.records
     masks = [record.mask for record in records]
     paths = [record.path for record in records] + [record.reference for record in records if record.reference]
     paths += [mask.path for mask in masks if isinstance(mask, MaskFile)]

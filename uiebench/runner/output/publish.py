@@ -41,12 +41,7 @@ def study_key(session: Session, study: Study, described: object, finished: Finis
         study.costs,
         [(trial.counts.parent.name, trial.fixed) for trial in study.trials],
         [each.key(branch.data.tested) for branch in finished.branches for each in branch.versions],
-        [
-            record.group
-            for dataset in study.datasets.values()
-            for split in dataset.splits.values()
-            for record in split
-        ],
+        [record.group for dataset in study.datasets.values() for record in dataset.records],
     )
 
 

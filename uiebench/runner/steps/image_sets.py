@@ -51,9 +51,9 @@ class AuditedDataset:
             self._remembered[task] = self.dataset.for_task(task)
         return self._remembered[task]
 
-    @cached_property
+    @property
     def records(self) -> list[Record]:
-        return all_records(self.dataset)
+        return self.dataset.records
 
     @cached_property
     def items(self) -> list[Item]:
@@ -117,7 +117,7 @@ class AuditedDataset:
         """Of each image's labels, and of the code that reads them."""
         if (task, "labels") not in self._remembered:
             session, dataset = self.session, self.for_task(task)
-            records = all_records(dataset)
+            records = dataset.records
             masks = [record.mask for record in records if record.mask]
             masks += [mask.source for mask in masks if isinstance(mask, RelabelledMask)]
             code = [session.sources.of(reader) for reader in sorted(set(map(type, masks)), key=repr)]
@@ -147,7 +147,7 @@ class ImageSet:
         return ImageSet(self.data, [position for position in self.positions if position in kept])
 
     def records(self, task: Task) -> list[Record]:
-        return self.of(all_records(self.data.for_task(task)))
+        return self.of(self.data.for_task(task).records)
 
     def label_key(self, task: Task) -> str:
         return self.data.session.keys.of(self.of(self.data.label_keys(task)))
@@ -158,7 +158,3 @@ class Fold(NamedTuple):
     test: ImageSet
     label: str = ""
     """The end of its jobs' names."""
-
-
-def all_records(dataset: Dataset) -> list[Record]:
-    return [record for records in dataset.splits.values() for record in records]
