@@ -1,5 +1,6 @@
 """Writing labels in each format that uiebench reads, upright and at the size of the exported pixels."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -207,11 +208,21 @@ class Masks(Unlabelled):
             return [list(colour) for colour in mask.colours], list(mask.ignore or (0, 0, 0))
         return list(mask.values if isinstance(mask, IndexMask) else range(len(self.dataset.classes))), IGNORE
 
+    @cached_property
+    def _audited(self) -> set[str]:
+        """The images that the audit has something to say of, such as a repair to their masks."""
+        return {file for finding in self.dataset.findings for file in finding.files}
+
     def write_labels(self, split: str, image: Exported) -> None:
+        record, target = image.record, self.folder / self.name_of(split) / "masks" / image.name
+        as_it_is = image.size == record.size and f"{split}/{record.name}" not in self._audited
+        if as_it_is and isinstance(record.mask, ColourMask | IndexMask) and record.mask.path.suffix == ".png":
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(record.mask.path, target)
+            return
         codes, ignored = self._codes
         table = np.array([*codes, *[ignored] * (256 - len(codes))], np.uint8)
-        mask = table[resize_mask(image.record.read_mask(), image.size)]
-        write_image(self.folder / self.name_of(split) / "masks" / image.name, mask)
+        write_image(target, table.take(resize_mask(record.read_mask(), image.size), axis=0))
 
     def close(self, splits: Sequence[str]) -> dict[str, Any]:
         codes, ignored = self._codes
