@@ -2,8 +2,9 @@
 
     python benchmarks/speed SUIM [--peers CHECKOUTS] [--only metrics classical]
 
-`downstream`, `interfaces`, `deploy`, `workers` and `study` read the clock, so they need an idle machine. The
-others count CPU time. `learned`, `dtiuie` and `downstream` use a GPU, and the clock, if there is one.
+`downstream`, `folds`, `interfaces`, `deploy`, `workers` and `study` read the clock, so they need an idle
+machine. The others count CPU time. `learned`, `dtiuie` and `downstream` use a GPU, and the clock, if there
+is one.
 """
 
 import argparse
@@ -24,6 +25,7 @@ AREAS = (
     "evaluation",
     "loading",
     "scale",
+    "folds",
     "workers",
     "interfaces",
     "deploy",

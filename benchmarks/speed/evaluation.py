@@ -133,7 +133,7 @@ def tables(folder: Path, task: Task, images: int, arms: int = 4, seeds: int = 3)
     quality = pd.DataFrame(
         product(names, (r.name for r in dataset.splits["test"])), columns=["enhancer", "image"]
     )
-    quality[[*metrics, "milliseconds"]] = np.random.default_rng(0).random((len(quality), 5))
+    quality[list(metrics)] = np.random.default_rng(0).random((len(quality), len(metrics)))
     quality = quality.assign(dataset="set", split="test", blank=False)
     listed = tuple(Arm(name, name, {}) for name in names)
     study = Study("speed", listed, {"set": dataset}, pd.DataFrame(), metrics, quality, {}, tuple(trials))

@@ -22,7 +22,9 @@ def gamma(image, *, power: float):
 """
 
 
-def write_study(folder: Path, images: int, size: tuple[int, int], **keys: Any) -> Path:
+def write_study(
+    folder: Path, images: int, size: tuple[int, int], folds: int | None = None, **keys: Any
+) -> Path:
     """Labelled images, a fifth of them for testing, and a suite of cheap enhancers."""
     generator, colours = np.random.default_rng(0), np.array([[20, 70, 110], [60, 110, 90], [90, 90, 120]])
     for index in range(images):
@@ -34,7 +36,7 @@ def write_study(folder: Path, images: int, size: tuple[int, int], **keys: Any) -
     (folder / "gamma.py").write_text(GAMMA)
     splits = {split: {"images": f"{split}/images", "masks": f"{split}/masks"} for split in ("train", "test")}
     suite = {
-        "datasets": [{"use": "masks", "classes": ["water", "weed", "rock"], **splits}],
+        "datasets": [{"use": "masks", "classes": ["water", "weed", "rock"], "folds": folds, **splits}],
         "plugins": ["gamma.py", str(MODEL)],
         "enhancers": [
             {"use": "gamma", "name": f"gamma{n}", "power": 0.55 + n / 10} for n in range(ENHANCERS)
