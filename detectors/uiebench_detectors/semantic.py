@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from uiebench_detectors.training import TorchModel, gather, padded
 from uiebench_detectors.weights import Weights, read_weights
 
 _POOLS_TO_ONE_PIXEL = {"deeplabv3", "deeplabv3plus"}
+_FEWEST_PIXELS_FOR_BFLOAT16 = 224 * 224
 
 
 class Segmenter(TorchModel):
@@ -92,9 +94,10 @@ class Segmenter(TorchModel):
         ]
 
     def trains_in_bfloat16(self, network: nn.Module) -> bool:
-        """Grouped convolutions, as in MobileNet, are slower in it."""
+        """It gains on large, dense convolutions. Grouped ones, as in MobileNet, are slower in it."""
         is_dense = all(layer.groups == 1 for layer in network.modules() if isinstance(layer, nn.Conv2d))
-        return is_dense and settled_dtype(self.dtype, "cpu") == "bfloat16"
+        is_large = prod(self.training.size) >= _FEWEST_PIXELS_FOR_BFLOAT16
+        return is_dense and is_large and settled_dtype(self.dtype, "cpu") == "bfloat16"
 
     def targets(self, train: TrainSplit) -> Callable[[Sequence[Draw], torch.device], Tensor]:
         masks = train.masks(self.training.size)

@@ -190,13 +190,19 @@ def test_a_model_with_no_weights_to_download_says_so(trial, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "encoder", "rounds"),
-    [("fpn", "test_efficientnet", False), ("fpn", "resnet10t", True), ("ssd", "resnet10t", False)],
+    ("name", "encoder", "size", "rounds"),
+    [
+        ("fpn", "test_resnet", 64, True),
+        ("fpn", "test_resnet", 32, False),
+        ("fpn", "test_efficientnet", 64, False),  # It has grouped convolutions.
+        ("ssd", "test_resnet", 64, False),
+    ],
 )
-def test_bfloat16_is_used_where_processor_and_model_gain(trial, monkeypatch, name, encoder, rounds):
-    """EfficientNet has grouped convolutions."""
+def test_bfloat16_is_used_where_processor_and_model_gain(trial, monkeypatch, name, encoder, size, rounds):
+    # Without instructions for it, bfloat16 takes minutes at the real size.
+    monkeypatch.setattr("uiebench_detectors.semantic._FEWEST_PIXELS_FOR_BFLOAT16", 64 * 64)
     fitted = []
     for has in (False, True):
         monkeypatch.setattr(processor, "has_bfloat16", lambda has=has: has)
-        fitted.append(trial(name, encoder=encoder).fit())
+        fitted.append(trial(name, encoder=encoder, size=size, steps=1).fit())
     assert bool(fitted[0].differing(fitted[1])) == rounds
