@@ -1,6 +1,6 @@
 """Are the intervals of a study with folds honest? It repeats the study on disjoint parts of its dataset.
 
-    python benchmarks/disjoint_parts.py benchmarks/suim-probe.yaml --arms clahe,wb,ulap --steps 60
+    python benchmarks/disjoint_parts.py benchmarks/suim.yaml --arms clahe,wb,ulap --steps 60
 
 Each part is a study of its own, with its own folds and trainings. If the rule is right, a gain spreads
 over the parts as far as each part's standard error says. The whole study's images and features are reused

@@ -25,7 +25,7 @@ REPEATS = 10
 
 def with_boxes_deleted(dataset: Dataset, seed: int) -> tuple[Dataset, dict[str, Objects]]:
     """The dataset that is left, and each image's deleted objects. Crowds stay."""
-    records = dataset.splits["test"]
+    records = dataset.tested
     crowd = np.concatenate([record.objects.crowd for record in records])
     single = np.random.default_rng(seed).permutation(np.flatnonzero(~crowd))
     gone = np.isin(np.arange(len(crowd)), single[: round(DELETED_SHARE * len(single))])
@@ -34,7 +34,7 @@ def with_boxes_deleted(dataset: Dataset, seed: int) -> tuple[Dataset, dict[str, 
     )
     left = tuple(replace(record, objects=record.objects.only(~each)) for record, each in by_image)
     deleted = {record.name: record.objects.only(each) for record, each in by_image}
-    return replace(dataset, splits={"test": left}), deleted
+    return replace(dataset, splits={"test": left}, folds=0), deleted
 
 
 def came_back(proposals: pd.DataFrame, deleted: dict[str, Objects], classes: tuple[str, ...]) -> np.ndarray:
