@@ -19,6 +19,7 @@ __all__ = [
     "Colour",
     "Count",
     "Device",
+    "Dtype",
     "Field",
     "Fraction",
     "HubId",
@@ -57,6 +58,7 @@ InputSize: TypeAlias = Annotated[tuple[Count, Count], BeforeValidator(_square)]
 BitDepth: TypeAlias = Annotated[int, Field(ge=8, le=16)]
 Part: TypeAlias = Literal["whole", "left", "right", "top", "bottom"]
 Device: TypeAlias = Literal["auto", "cpu", "cuda", "mps"]
+Dtype: TypeAlias = Literal["auto", "bfloat16", "float32"]
 HubId: TypeAlias = Annotated[str, AfterValidator(_on_hub)]
 """`hf:owner/repository[/file]`. The prefix keeps a mistyped path from becoming a download."""
 Weights: TypeAlias = Annotated[HubId | Path, Field(union_mode="left_to_right")]

@@ -14,11 +14,11 @@ from torch import Tensor, nn
 from uiebench.data import IGNORE
 from uiebench.errors import InputError
 from uiebench.images import Mask, Size
-from uiebench.options import Count, NonNegative, Positive, Task, Training
+from uiebench.options import Count, Dtype, NonNegative, Positive, Task, Training
 from uiebench.plugins import TrainSplit
 from uiebench.training.batch_order import Draw
 from uiebench.training.convolution import accelerate
-from uiebench.training.processor import Dtype, settled_dtype
+from uiebench.training.processor import settled_dtype
 from uiebench_detectors.encoders import build_on, input_statistics, timm_name
 from uiebench_detectors.outputs import best_classes
 from uiebench_detectors.training import TorchModel, gather, padded

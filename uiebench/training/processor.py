@@ -1,9 +1,8 @@
 """What this machine's processor is good at, found without importing torch."""
 
 from functools import cache
-from typing import Literal, TypeAlias
 
-Dtype: TypeAlias = Literal["auto", "bfloat16", "float32"]
+from uiebench.options import Dtype
 
 
 def settled_dtype(dtype: Dtype, device: str) -> Dtype:

@@ -12,10 +12,10 @@ from torch import Tensor, nn
 
 from uiebench.data import Features, Picture, Prediction, open_features
 from uiebench.images import Size, read_image
-from uiebench.options import Annotated, Count, Field, Fraction, NonNegative, Positive, Task, Training
+from uiebench.options import Annotated, Count, Dtype, Field, Fraction, NonNegative, Positive, Task, Training
 from uiebench.plugins import TrainSplit
 from uiebench.training.batch_order import Draw
-from uiebench.training.processor import Dtype, settled_dtype
+from uiebench.training.processor import settled_dtype
 from uiebench.training.torch_support import resolve_device
 from uiebench_detectors.encoders import timm_name
 from uiebench_detectors.probe.detection import DetectionHead
