@@ -1,4 +1,5 @@
-# Detection on frames from every video of Trash-ICRA19. Set DATA to the folder that holds Trash-ICRA19/.
+# Detection on frames from every video of Trash-ICRA19. Not run.
+# Set DATA to the folder that holds Trash-ICRA19/.
 name: trash-icra19
 datasets:
   - use: voc
