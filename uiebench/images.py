@@ -248,6 +248,13 @@ def level_counts(pixels: NDArray[np.uint8], channel: int = 0) -> NDArray[np.int6
     return counts
 
 
+def runs_of(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The value and the length of each run of equal values. A mask has far fewer runs than pixels."""
+    flat = values.ravel()
+    starts = np.flatnonzero(np.r_[True, flat[1:] != flat[:-1]])
+    return flat[starts], np.diff(starts, append=len(flat))
+
+
 def check_same_size(image: Image, reference: Image) -> None:
     if image.shape != reference.shape:
         sizes = (*size_of(image), *size_of(reference))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from uiebench.data import IGNORE
 from uiebench.errors import InputError, abbreviated_list
-from uiebench.images import Mask, Size, level_counts, read_image, read_values, size_of, upright
+from uiebench.images import Mask, Size, level_counts, read_image, read_values, runs_of, size_of, upright
 
 Rgb = tuple[int, int, int]
 
@@ -145,12 +145,11 @@ def _solid(region: Mask, side: int) -> Mask:
 
 
 def colour_runs(image: NDArray[np.uint8]) -> tuple[NDArray[np.int32], NDArray[np.intp], NDArray[np.intp]]:
-    """The distinct colours, then each run's colour and length. A mask has far fewer runs than pixels."""
-    packed = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2RGBA)).view(np.uint32).ravel()
-    starts = np.flatnonzero(np.r_[True, packed[1:] != packed[:-1]])
-    distinct, run_colours = np.unique(packed[starts], return_inverse=True)
+    """The distinct colours, then each run's colour and length."""
+    packed, lengths = runs_of(np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2RGBA)).view(np.uint32))
+    distinct, run_colours = np.unique(packed, return_inverse=True)
     colours = distinct.view(np.uint8).reshape(-1, 4)[:, :3].astype(np.int32)
-    return colours, run_colours, np.diff(starts, append=len(packed))
+    return colours, run_colours, lengths
 
 
 def read_indices(path: Path) -> Mask:

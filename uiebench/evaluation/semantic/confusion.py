@@ -9,16 +9,15 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from uiebench.images import Mask
+from uiebench.images import Mask, runs_of
 
 Terms: TypeAlias = NDArray[np.float64]
 
 
 def overlap_terms(truth: Mask, predicted: Mask, class_count: int) -> tuple[Terms, Terms]:
     """The terms of pooled IoU and of pooled Dice."""
-    codes = ((truth.astype(np.uint16) << 8) | predicted).ravel()
-    starts = np.flatnonzero(np.r_[True, codes[1:] != codes[:-1]])  # Masks have far fewer runs than pixels.
-    pairs = np.bincount(codes[starts], np.diff(starts, append=len(codes)), minlength=class_count << 8)
+    codes, lengths = runs_of((truth.astype(np.uint16) << 8) | predicted)
+    pairs = np.bincount(codes, lengths, minlength=class_count << 8)
     # Ignored pixels fall in row 255, beyond every class.
     confusion = pairs[: class_count << 8].reshape(class_count, 256)[:, :class_count]
     shared, labelled = confusion.diagonal(), confusion.sum(axis=1)
