@@ -1,6 +1,6 @@
 """DTI-UIE's inference and training step at 256x256 beside the authors' code, on one thread or on a GPU.
 
-Weights are random, since their values do not change the cost. Both sides infer at full precision.
+Weights are random, since their values do not change the cost. Each side has its usual precision.
 """
 
 import contextlib
@@ -28,7 +28,7 @@ from uiebench_enhancers.dtiuie.architecture import PRESETS, Architecture
 from uiebench_enhancers.dtiuie.enhancer import DtiUie
 from uiebench_enhancers.dtiuie.network import Network
 from uiebench_enhancers.dtiuie.stages import Batch, Recipe, Stages
-from uiebench_enhancers.dtiuie.storage import load_network, save_network
+from uiebench_enhancers.dtiuie.storage import save_network
 
 SIZE = (256, 256)
 CLASSES = 8
@@ -53,11 +53,12 @@ def tensor(images: list[Image]) -> Any:
     return (torch.from_numpy(np.stack(images)).to(DEVICE).permute(0, 3, 1, 2) / 255).contiguous()
 
 
-def time_inference(enhance: Callable[[Any], Any], images: list[Image]) -> tuple[float, Any]:
-    """Seconds an image, and the output for the first, which also warms up."""
+def time_inference(enhance: Callable[[Any], Any], images: list[Image], tf32: bool) -> tuple[float, Any]:
+    """Seconds an image, and the output for the first at full precision, which also warms up."""
     first, *others = (tensor([image]) for image in images)
     with exact_inference():
         output = enhance(first).cpu().numpy()
+    with exact_inference(tf32=tf32):
         return seconds_each(enhance, others), output
 
 
@@ -69,16 +70,17 @@ def peer_inference(peer: Path, images: list[Image], checkpoint: Path) -> tuple[f
 
         enhancer, prior = DTIUIE().eval().to(DEVICE), VGG16Unet(3, CLASSES).eval().to(DEVICE)
     torch.save({"model_E": enhancer.state_dict(), "model_SA": prior.state_dict()}, checkpoint)
-    return time_inference(lambda image: enhancer(image, prior(image, return_feats=True)[1]), images)
+    return time_inference(
+        lambda image: enhancer(image, prior(image, return_feats=True)[1]), images, tf32=True
+    )
 
 
 def our_inference(images: list[Image], weights: Path) -> tuple[float, Any]:
-
-    return time_inference(load_network(weights).to(DEVICE), images)
+    enhancer = DtiUie(weights=weights)
+    return time_inference(enhancer.network, images, enhancer.tf32)
 
 
 def architecture(preset: str) -> Any:
-
     return Architecture(preset=preset, task_network=PRESETS[preset].task_network, classes=CLASSES)
 
 
@@ -105,7 +107,6 @@ def step_seconds(marks: list[float]) -> float:
 
 
 def our_training(images: list[Image], preset: str, steps: int) -> float:
-
     recipe = Recipe(steps + 1, 1e-4, warmup=0, pretrained=False, mixed_precision=ON_GPU)
     stages, marks = Stages(architecture(preset), recipe, DEVICE), []
     for step, (raw, reference, mask) in enumerate(timed_batches(images, steps, marks)):

@@ -189,21 +189,26 @@ def compare(name: str, checkout: Path, inputs: Inputs) -> Figure:
     peer = load_peer(PEERS[name][1], checkout)
     ours = load_ours(name, peer)
 
-    def unrounded(image: Image) -> np.ndarray:
-        return peer.run(image)[0].permute(1, 2, 0).cpu().numpy()
-
     def theirs(image: Image) -> Image:
-        return (255 * ((unrounded(image) - peer.black) / (1 - peer.black)).clip(0, 1)).astype(np.uint8)
+        values = peer.run(image)[0].permute(1, 2, 0).cpu().numpy()
+        return (255 * ((values - peer.black) / (1 - peer.black)).clip(0, 1)).astype(np.uint8)
 
     # A small image, to compile and load kernels.
     corner = images[0][:128, :128].copy()
     with exact_inference():
-        difference = np.abs(ours.unrounded([corner])[0] - unrounded(corner)).max()
-    # In turns, so that a busy spell of the machine falls on both.
-    times = [[seconds_each(enhance, [image]) for enhance in (theirs, ours)] for image in images]
-    before, after = map(median, zip(*times, strict=True))
-    remark = f"{1000 * after:,.1f} ms against {1000 * before:,.1f}; outputs differ by {difference:.0e}"
-    ratio = median(their / our for their, our in times)
+        difference = (ours.forward([corner]) - peer.run(corner)).abs().max()
+
+    def in_turns(tf32: bool) -> tuple[float, str]:
+        """So that a busy spell of the machine falls on both."""
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=tf32):
+            times = [[seconds_each(enhance, [image]) for enhance in (theirs, ours)] for image in images]
+        before, after = (1000 * median(each) for each in zip(*times, strict=True))
+        return median(their / our for their, our in times), f"{after:,.1f} ms against {before:,.1f}"
+
+    ratio, remark = in_turns(ours.tf32)
+    remark += f"; outputs differ by {difference:.0e}"
+    if on_gpu:
+        remark += "; both in TF32" if ours.tf32 else f"; with theirs in TF32, {in_turns(True)[1]}"
     return Figure(f"{name}, against its authors", ratio, "x", remark, at_least=1 if on_gpu else 2)
 
 

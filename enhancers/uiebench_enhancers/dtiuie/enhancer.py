@@ -8,6 +8,7 @@ from uiebench.training.torch_support import exact_inference, resolve_device
 from uiebench_enhancers.dtiuie.network import to_bytes, to_floats, to_tensor
 from uiebench_enhancers.dtiuie.storage import load_network
 from uiebench_enhancers.dtiuie.upsampling import guided_upsample
+from uiebench_enhancers.learned.tf32 import is_harmless
 
 
 class DtiUie:
@@ -36,11 +37,14 @@ class DtiUie:
     ) -> None:
         self.max_side, self.device = max_side, resolve_device(device)
         self.network = load_network(weights, priors_from).to(self.device)
+        self.tf32 = self.device.type == "cuda" and is_harmless(
+            lambda image: 255 * self.network(to_tensor(image[None], self.device))
+        )
 
-    @exact_inference()
     def __call__(self, image: Image) -> Image:
         reduced = to_tensor(resize(image, fit_within(size_of(image), self.max_side))[None], self.device)
-        enhanced = self.network(reduced)
+        with exact_inference(tf32=self.tf32):
+            enhanced = self.network(reduced)
         if max(size_of(image)) <= self.max_side:
             return to_bytes(enhanced)[0]
         return guided_upsample(image, to_floats(reduced)[0], to_floats(enhanced)[0])

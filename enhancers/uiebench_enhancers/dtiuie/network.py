@@ -59,4 +59,4 @@ def to_floats(images: Tensor) -> NDArray[np.float32]:
 
 
 def to_bytes(images: Tensor) -> NDArray[np.uint8]:
-    return np.rint(255 * to_floats(images)).astype(np.uint8)
+    return (255 * images).round().byte().permute(0, 2, 3, 1).contiguous().cpu().numpy()

@@ -14,7 +14,7 @@ from uiebench.options import Device, Weights
 from uiebench_enhancers.learned import transformers
 from uiebench_enhancers.learned.checkpoint import Checkpoint, open_checkpoint
 from uiebench_enhancers.learned.layers import from_bytes, joined
-from uiebench_enhancers.learned.wrapper import Wrapper
+from uiebench_enhancers.learned.wrapper import Baseline
 
 _WIDTHS = 48, 96, 192, 384
 
@@ -38,7 +38,7 @@ _PATHS = {
 }
 
 
-class AutoEnh(Wrapper):
+class AutoEnh(Baseline):
     """A U-shaped network with one encoder for RGB and one for Lab.
 
     Parameters
@@ -49,7 +49,7 @@ class AutoEnh(Wrapper):
 
     def __init__(self, *, weights: Weights, device: Device = "auto") -> None:
         network = Network(open_checkpoint("autoenh", weights))
-        super().__init__(network, multiple=8, channels_last=True, device=device)
+        super().__init__(network, multiple=8, device=device)
 
 
 class Network(nn.Module):

@@ -10,14 +10,14 @@ from torchvision.transforms.functional import gaussian_blur
 from uiebench.options import Device, Weights
 from uiebench_enhancers.learned.checkpoint import Checkpoint, open_checkpoint
 from uiebench_enhancers.learned.layers import Conv, doubled, enlarged, max_pooled, stretch
-from uiebench_enhancers.learned.wrapper import Wrapper
+from uiebench_enhancers.learned.wrapper import Baseline
 
 _SURROUNDS = 3, 7, 11
 _GRID = 16
 _HEADS, _KEYS, _VALUES = 4, 64, 128
 
 
-class Ccmsr(Wrapper):
+class Ccmsr(Baseline):
     """One U-shaped network moves red and blue toward green, and another merges three Retinex images.
 
     Parameters
@@ -27,9 +27,7 @@ class Ccmsr(Wrapper):
     """
 
     def __init__(self, *, weights: Weights, device: Device = "auto") -> None:
-        super().__init__(
-            Network(open_checkpoint("ccmsr", weights)), smallest=16, channels_last=True, device=device
-        )
+        super().__init__(Network(open_checkpoint("ccmsr", weights)), smallest=16, device=device)
 
 
 class Network(nn.Module):

@@ -8,14 +8,14 @@ from torch import Tensor, nn
 from uiebench.options import Device, Weights
 from uiebench_enhancers.learned.checkpoint import Checkpoint, open_checkpoint
 from uiebench_enhancers.learned.layers import Conv, joined
-from uiebench_enhancers.learned.wrapper import Wrapper
+from uiebench_enhancers.learned.wrapper import Baseline
 
 _WIDTH = 32
 _SIDES = {"r": 3, "g": 5, "b": 7}
 """Of each colour's kernels. Light that travels further through water gets a wider one."""
 
 
-class DeepWaveNet(Wrapper):
+class DeepWaveNet(Baseline):
     """A branch for each colour, with attention, that adds a change to it. A decoder then mixes the three.
 
     Parameters
@@ -26,7 +26,7 @@ class DeepWaveNet(Wrapper):
 
     def __init__(self, *, weights: Weights, device: Device = "auto") -> None:
         saved = open_checkpoint("deep-wavenet", weights, "netG_295")
-        super().__init__(Network(saved), channels_last=True, tf32=True, device=device)
+        super().__init__(Network(saved), device=device)
 
 
 class Network(nn.Module):

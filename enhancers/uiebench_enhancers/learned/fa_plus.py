@@ -8,7 +8,7 @@ from uiebench.downloads.digests import digest_of
 from uiebench.options import Device, Weights
 from uiebench_enhancers.learned.checkpoint import Checkpoint, open_checkpoint
 from uiebench_enhancers.learned.layers import Conv, InstanceNorm
-from uiebench_enhancers.learned.wrapper import Wrapper
+from uiebench_enhancers.learned.wrapper import Baseline
 
 _WIDTH, _QUARTER = 16, 4
 _CELLS = {"conv1010": 128, "conv1020": 64, "conv1030": 32}
@@ -18,7 +18,7 @@ _USUAL_SHARE = 0.1
 _SHARES = {"sha256:e4045bb230873b04b25dde62bd5da8e5df25e6fc2c6756156aab86b2df6a7810": 0.4}
 
 
-class FaPlus(Wrapper):
+class FaPlus(Baseline):
     """A branch for colour and one for detail, merged through an inverse Fourier transform, then refined.
 
     Parameters
@@ -30,7 +30,7 @@ class FaPlus(Wrapper):
     def __init__(self, *, weights: Weights, device: Device = "auto") -> None:
         saved = open_checkpoint("fa-plus", weights, "FAPlusNet-alpha-0.1")
         network = Network(saved, _SHARES.get(digest_of(saved.path, "sha256"), _USUAL_SHARE))
-        super().__init__(network, smallest=max(_CELLS.values()), channels_last=True, device=device)
+        super().__init__(network, smallest=max(_CELLS.values()), device=device)
 
 
 class Network(nn.Module):

@@ -9,14 +9,14 @@ from torch import Tensor, nn
 
 from uiebench.options import Device, Weights
 from uiebench_enhancers.learned.checkpoint import Checkpoint, open_checkpoint
-from uiebench_enhancers.learned.wrapper import Wrapper
+from uiebench_enhancers.learned.wrapper import Baseline
 
 _WIDTHS = 3, 32, 128, 256, 256, 256
 _NORMALISED_LEVELS = 2, 3, 4
 _SIDE = 4
 
 
-class FunieGan(Wrapper):
+class FunieGan(Baseline):
     """The generator: a U-shaped network of five levels.
 
     Parameters
@@ -27,7 +27,7 @@ class FunieGan(Wrapper):
 
     def __init__(self, *, weights: Weights, device: Device = "auto") -> None:
         network = Network(open_checkpoint("funie-gan", weights, "funie_generator"))
-        super().__init__(network, value_range=(-1, 1), multiple=32, channels_last=True, device=device)
+        super().__init__(network, value_range=(-1, 1), multiple=32, device=device)
 
 
 class Network(nn.Module):

@@ -115,7 +115,11 @@ class Conv(nn.Module):
         """With so many rows of padding, and the usual at the sides."""
         padding = above, self.margin
         if self.mirror:
-            maps, padding = F.pad(maps, (self.margin, self.margin, above, below), "reflect"), (0, 0)
+            # As a volume, since a GPU would copy maps out of channels-last order to mirror them.
+            volume = F.pad(
+                maps.permute(0, 2, 3, 1), (0, 0, self.margin, self.margin, above, below), "reflect"
+            )
+            maps, padding = volume.permute(0, 3, 1, 2), (0, 0)
         elif above != below:
             maps, padding = F.pad(maps, (0, 0, above, below)), (0, self.margin)
         result = F.conv2d(maps, self.weight, self.bias, self.stride, padding, self.dilation, self.groups)
@@ -146,7 +150,7 @@ class Conv(nn.Module):
 
 
 class InstanceNorm(nn.Module):
-    """Overwrites its input, and applies a ReLU in the same pass unless told not to."""
+    """May overwrite its input, and applies a ReLU unless told not to."""
 
     def __init__(self, gain: Tensor, offset: Tensor, *, relu: bool = True) -> None:
         super().__init__()
@@ -154,11 +158,12 @@ class InstanceNorm(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         rows = as_rows(maps).contiguous()
-        if takes_shortcuts(maps):
+        if maps.is_cpu and maps.dtype == torch.float32:
             _normalise(rows.numpy(), self.gain.numpy(), self.offset.numpy(), np.float32(self.floor))
         else:
-            scale = self.gain * (rows.sub_(rows.mean(0)).square().mean(0) + EPSILON).rsqrt()
-            torch.addcmul(self.offset, rows, scale, out=rows).clamp_(min=self.floor)
+            # Unlike torch's instance norm, its batch norm keeps channels-last order.
+            rows = torch.native_batch_norm(rows, self.gain, self.offset, None, None, True, 0, EPSILON)[0]
+            rows = rows.relu_() if self.floor == 0 else rows
         return as_maps(rows, maps)
 
 

@@ -6,12 +6,12 @@ from torch import Tensor, nn
 
 from uiebench.options import Device, Weights
 from uiebench_enhancers.learned.checkpoint import Checkpoint, open_checkpoint
-from uiebench_enhancers.learned.wrapper import Wrapper
+from uiebench_enhancers.learned.wrapper import Baseline
 
 _WIDTH = 12
 
 
-class MobileIe(Wrapper):
+class MobileIe(Baseline):
     """Four convolutions of twelve channels, with squares for activations and one gate.
 
     Parameters
@@ -22,7 +22,7 @@ class MobileIe(Wrapper):
 
     def __init__(self, *, weights: Weights, device: Device = "auto") -> None:
         saved = open_checkpoint("mobileie", weights, "uieb_best_slim")
-        super().__init__(Network(saved), channels_last=True, tf32=True, device=device)
+        super().__init__(Network(saved), device=device)
 
 
 class Network(nn.Module):

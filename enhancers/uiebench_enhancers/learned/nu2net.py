@@ -5,13 +5,14 @@ from torch import Tensor, nn
 from uiebench.options import Device, Weights
 from uiebench_enhancers.learned.checkpoint import Checkpoint, open_checkpoint
 from uiebench_enhancers.learned.layers import doubled, instance_norm, max_pooled, stretch
-from uiebench_enhancers.learned.wrapper import Wrapper
+from uiebench_enhancers.learned.tf32 import FullPrecision
+from uiebench_enhancers.learned.wrapper import Baseline
 
 _WIDTHS = {1: 64, 2: 128, 3: 256, 4: 512}
 _HEAD = 16
 
 
-class Nu2Net(Wrapper):
+class Nu2Net(Baseline):
     """A U-shaped network that adds a change to the image, then stretches what leaves the range.
 
     Parameters
@@ -22,15 +23,17 @@ class Nu2Net(Wrapper):
 
     def __init__(self, *, weights: Weights, device: Device = "auto") -> None:
         saved = open_checkpoint("nu2net", weights, "NU2Net_ckpt")
-        super().__init__(Network(saved), multiple=8, channels_last=True, device=device)
+        super().__init__(Network(saved), multiple=8, device=device)
 
 
 class Network(nn.Module):
     def __init__(self, saved: Checkpoint) -> None:
         super().__init__()
         self.change = nn.Sequential(
-            (saved / "encoder.e_stage1.0").conv(3, _WIDTHS[1], 3),
-            _unit(saved / "encoder.e_stage1.1", _WIDTHS[1], _WIDTHS[1]),
+            FullPrecision(
+                (saved / "encoder.e_stage1.0").conv(3, _WIDTHS[1], 3),
+                _unit(saved / "encoder.e_stage1.1", _WIDTHS[1], _WIDTHS[1]),
+            ),
             _Detour(saved, 2),
             _unit(saved / "decoder.d_stage1.0", _WIDTHS[1], _HEAD),
             (saved / "decoder.output.0").conv(_HEAD, 3, 1),

@@ -14,7 +14,7 @@ from uiebench_enhancers.learned.checkpoint import Checkpoint, open_checkpoint
 from uiebench_enhancers.learned.deformable import DeformableConv
 from uiebench_enhancers.learned.hashed_attention import HashedAttention
 from uiebench_enhancers.learned.layers import as_rows, doubled, from_bytes, joined
-from uiebench_enhancers.learned.wrapper import Wrapper
+from uiebench_enhancers.learned.wrapper import Baseline
 
 _WIDTH = 32
 _WIDTHS = {"top": _WIDTH, "mid": 2 * _WIDTH, "bot": 4 * _WIDTH}
@@ -22,7 +22,7 @@ _SLOPE = 0.1
 _SIGMAS = 15, 60, 90
 
 
-class SemiUir(Wrapper):
+class SemiUir(Baseline):
     """Two rounds over three scales, guided by an illumination map, beside a branch for the gradients.
 
     Parameters
@@ -42,7 +42,7 @@ class SemiUir(Wrapper):
     ) -> None:
         network = Network(open_checkpoint("semi-uir", weights, "model"), seed)
         # The attention needs 144 pixels at a quarter of the size.
-        super().__init__(network, multiple=4, smallest=48, channels_last=True, device=device)
+        super().__init__(network, multiple=4, smallest=48, device=device)
 
 
 def illumination(image: Image) -> Image:

@@ -7,10 +7,11 @@ from torch import Tensor, nn
 from uiebench.options import Device, Weights
 from uiebench_enhancers.learned.checkpoint import Checkpoint, open_checkpoint
 from uiebench_enhancers.learned.layers import instance_norm
-from uiebench_enhancers.learned.wrapper import Wrapper
+from uiebench_enhancers.learned.tf32 import FullPrecision
+from uiebench_enhancers.learned.wrapper import Baseline
 
 
-class Tacl(Wrapper):
+class Tacl(Baseline):
     """The generator from underwater to clear images: nine residual blocks at a quarter of the size.
 
     Parameters
@@ -21,15 +22,13 @@ class Tacl(Wrapper):
 
     def __init__(self, *, weights: Weights, device: Device = "auto") -> None:
         layers = network(open_checkpoint("tacl", weights, "latest_net_G_A"))
-        super().__init__(
-            layers, value_range=(-1, 1), multiple=4, smallest=8, channels_last=True, device=device
-        )
+        super().__init__(layers, value_range=(-1, 1), multiple=4, smallest=8, device=device)
 
 
 def network(saved: Checkpoint) -> nn.Module:
     saved = saved / "model"
     return nn.Sequential(
-        (saved / 1).conv(3, 64, 7, mirror=True),
+        FullPrecision((saved / 1).conv(3, 64, 7, mirror=True)),
         instance_norm(64),
         (saved / 4).conv(64, 128, 3, stride=2),
         instance_norm(128),

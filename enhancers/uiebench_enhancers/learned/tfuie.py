@@ -5,13 +5,13 @@ from torch import Tensor, nn
 from uiebench.options import Device, Weights
 from uiebench_enhancers.learned.checkpoint import Checkpoint, open_parts
 from uiebench_enhancers.learned.layers import doubled, instance_norm
-from uiebench_enhancers.learned.wrapper import Wrapper
+from uiebench_enhancers.learned.wrapper import Baseline
 
 _WIDTH, _GROWTH = 64, 32
 _LEVELS = 1, 2, 3, 4
 
 
-class Tfuie(Wrapper):
+class Tfuie(Baseline):
     """A U-shaped network of dense blocks: the underwater encoder, then the in-air decoder.
 
     Parameters
@@ -22,7 +22,7 @@ class Tfuie(Wrapper):
 
     def __init__(self, *, weights: Weights, device: Device = "auto") -> None:
         network = Network(*open_parts("tfuie", weights, "latest_net_E_A", "latest_net_G_B"))
-        super().__init__(network, value_range=(-1, 1), multiple=16, channels_last=True, device=device)
+        super().__init__(network, value_range=(-1, 1), multiple=16, device=device)
 
 
 class Network(nn.Module):

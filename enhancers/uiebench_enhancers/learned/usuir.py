@@ -5,12 +5,13 @@ from torch import nn
 from uiebench.options import Device, Weights
 from uiebench_enhancers.learned.checkpoint import Checkpoint, open_checkpoint
 from uiebench_enhancers.learned.layers import instance_norm
-from uiebench_enhancers.learned.wrapper import Wrapper
+from uiebench_enhancers.learned.tf32 import FullPrecision
+from uiebench_enhancers.learned.wrapper import Baseline
 
 _WIDTH = 64
 
 
-class Usuir(Wrapper):
+class Usuir(Baseline):
     """The network for the scene's radiance. Its twin for the transmission serves training alone.
 
     Parameters
@@ -21,12 +22,12 @@ class Usuir(Wrapper):
 
     def __init__(self, *, weights: Weights, device: Device = "auto") -> None:
         saved = open_checkpoint("usuir", weights, "UIEBD_final")
-        super().__init__(network(saved), smallest=2, channels_last=True, device=device)
+        super().__init__(network(saved), smallest=2, device=device)
 
 
 def network(saved: Checkpoint) -> nn.Module:
     saved, layers = saved / "image_net", nn.Sequential()
     for number, inputs in enumerate((3, _WIDTH, _WIDTH, _WIDTH), 1):
-        layers.append((saved / f"conv{number}.1").conv(inputs, _WIDTH, 3, mirror=True))
-        layers.append(instance_norm(_WIDTH))
+        conv = (saved / f"conv{number}.1").conv(inputs, _WIDTH, 3, mirror=True)
+        layers.append(FullPrecision(conv) if number == 1 else conv).append(instance_norm(_WIDTH))
     return layers.append((saved / "final.0").conv(_WIDTH, 3, 1)).append(nn.Sigmoid())

@@ -15,7 +15,7 @@ from uiebench.images import Image
 from uiebench.options import Device, Weights
 from uiebench_enhancers.learned.checkpoint import Checkpoint, open_checkpoint
 from uiebench_enhancers.learned.layers import from_bytes, joined
-from uiebench_enhancers.learned.wrapper import Wrapper
+from uiebench_enhancers.learned.wrapper import Baseline
 
 # Each layer's width and kernel side.
 _CONFIDENCE = (128, 7), (128, 5), (128, 3), (64, 1), (64, 7), (64, 5), (64, 3), (3, 3)
@@ -25,7 +25,7 @@ _GAMMA = (255 * (_LEVELS / 255) ** 0.7).astype(np.uint8)
 _CLIPPED_SHARE = 0.005
 
 
-class WaterNet(Wrapper):
+class WaterNet(Baseline):
     """Refines a white-balanced, an equalised and a brightened image, and blends them by learned weights.
 
     Parameters
@@ -36,7 +36,7 @@ class WaterNet(Wrapper):
 
     def __init__(self, *, weights: Weights, device: Device = "auto") -> None:
         saved = open_checkpoint("water-net", weights, "waternet_exported_state_dict-daa0ee")
-        super().__init__(Network(saved), channels_last=True, device=device)
+        super().__init__(Network(saved), device=device)
 
 
 class Network(nn.Module):

@@ -1,10 +1,9 @@
 """Any image-to-image network as an enhancer: padding, value range, channel order, batching and device."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
@@ -13,6 +12,7 @@ from uiebench.errors import InputError
 from uiebench.images import Image, Size, resize, size_of
 from uiebench.options import Device
 from uiebench.training.torch_support import exact_inference, resolve_device
+from uiebench_enhancers.learned.tf32 import is_harmless
 
 _QUEUED_ON_A_GPU = 8
 
@@ -41,9 +41,6 @@ class Wrapper:
         Width and height, for a network that takes one size only. The image is resized to it and back.
     channels_last
         Passes tensors in that memory format. It is faster, but a network that calls `view` may refuse it.
-    tf32
-        Lets a GPU round what it convolves to 10 bits, which is faster. It is only for a network whose
-        result then stays within one 8-bit level.
     """
 
     def __init__(
@@ -57,7 +54,6 @@ class Wrapper:
         smallest: int = 1,
         size: Size | None = None,
         channels_last: bool = False,
-        tf32: bool = False,
         device: Device = "auto",
     ) -> None:
         self.value_range, self.output_range = value_range, output_range or value_range
@@ -66,7 +62,7 @@ class Wrapper:
                 raise InputError(f"A value range goes from black up to white, not from {low:g} to {high:g}.")
         self.channels, self.multiple, self.smallest, self.size = channels, multiple, smallest, size
         self.layout = torch.channels_last if channels_last else torch.contiguous_format
-        self.device, self.tf32 = resolve_device(device), tf32
+        self.device, self.tf32 = resolve_device(device), False
         self.batch_size = 1 if self.device.type == "cpu" else _QUEUED_ON_A_GPU
         self.network = network.eval().to(self.device) if isinstance(network, torch.nn.Module) else network
 
@@ -74,17 +70,10 @@ class Wrapper:
         return self.batch([image])[0]
 
     def batch(self, images: Sequence[Image]) -> list[Image]:
-        outputs = self.unrounded(images, tf32=self.tf32)
-        return [
-            resize(self._bytes(each), size_of(image)) for each, image in zip(outputs, images, strict=True)
-        ]
-
-    def unrounded(self, images: Sequence[Image], *, tf32: bool = False) -> list[NDArray[np.float32]]:
-        """The network's outputs without the padding, as H x W x 3 in its own range and channel order."""
-        images = [resize(image, self.size or size_of(image)) for image in images]
-        with exact_inference(tf32=tf32):
-            outputs = [self.forward([image]) for image in images]
-            return [output[0].permute(1, 2, 0).float().contiguous().cpu().numpy() for output in outputs]
+        with exact_inference(tf32=self.tf32):
+            outputs = [self.forward([resize(image, self.size or size_of(image))]) for image in images]
+            pairs = zip(outputs, images, strict=True)
+            return [resize(self._bytes(output), size_of(image)) for output, image in pairs]
 
     def forward(self, images: Sequence[Image]) -> Tensor:
         """One pass of the network over images of one size, cropped to it. Training calls this too."""
@@ -119,11 +108,23 @@ class Wrapper:
             )
         return output
 
-    def _bytes(self, values: NDArray[np.float32]) -> Image:
-        if not np.isfinite(values).all():
-            raise InputError("The network returned values that are not finite.")
+    def _levels(self, output: Tensor) -> Tensor:
+        """H x W x 3 on 0..255."""
         low, high = self.output_range
-        scale = 255 / (high - low)
-        # It scales and rounds in one pass, but would mirror what lies below black.
-        levels = cv2.convertScaleAbs(np.clip(values, low, high), alpha=scale, beta=-low * scale)
-        return self._reordered(levels)
+        values = output[0].permute(1, 2, 0).float().clamp(low, high)
+        return (values.sub_(low) if low else values).mul_(255 / (high - low))
+
+    def _bytes(self, output: Tensor) -> Image:
+        if not output.isfinite().all():
+            raise InputError("The network returned values that are not finite.")
+        return self._reordered(self._levels(output).round_().byte().contiguous().cpu().numpy())
+
+
+class Baseline(Wrapper):
+    """For our own networks, which work in channels-last order and may be run for a trial of TF32."""
+
+    def __init__(self, network: torch.nn.Module, **options: Any) -> None:
+        super().__init__(network, channels_last=True, **options)
+        self.tf32 = self.device.type == "cuda" and is_harmless(
+            lambda each: self._levels(self.forward([each]))
+        )

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import uiebench
-from tests.enhancers.learned.test_seeded_weights import enhancer, pattern, summary
+from tests.enhancers.learned.test_seeded_weights import enhancer, pattern, summary, unrounded
 from uiebench.errors import InputError
 from uiebench.images import read_image
 
@@ -28,7 +28,7 @@ def test_outputs_match_the_authors(released, name, file, suffix, either_way, dev
     for number in 1, 2:
         image = read_image(folder / f"input_{number}.png")
         expected = np.load(folder / f"raw{suffix}.npz")[f"output_{number}"]
-        assert np.abs(enhance.unrounded([image])[0] - expected).max() < 1e-4
+        assert np.abs(unrounded(enhance, image) - expected).max() < 1e-4
     # They cut the fraction off, and we round it.
     change = enhance(image).astype(int) - read_image(folder / f"output{suffix}_{number}.png")
     assert set(np.unique(change)) == {0, 1}
@@ -48,7 +48,7 @@ def test_outputs_match_the_authors(released, name, file, suffix, either_way, dev
     ],
 )
 def test_projections_match_the_authors(released, name, file, size, expected, either_way, device):
-    (output,) = enhancer(name, released / name / file, device=device).unrounded([pattern(*size)])
+    output = unrounded(enhancer(name, released / name / file, device=device), pattern(*size))
     assert summary(output) == pytest.approx(expected, abs=2e-5)
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from uiebench.plugins import registry
 from uiebench.plugins.configuring import configure
+from uiebench.training.torch_support import exact_inference
 
 # The pattern's size, and the summary of the authors' output for it with `seeded_tensor`'s weights.
 EXPECTED = {
@@ -34,22 +35,28 @@ def enhancer(name, weights, **options):
     return configure(registry.find("enhancer", name), {"weights": weights, **options}).function()
 
 
+@exact_inference()
+def unrounded(enhance, image):
+    return enhance.forward([image])[0].permute(1, 2, 0).cpu().numpy()
+
+
 @pytest.mark.parametrize("name", EXPECTED)
 def test_outputs_match_the_authors(name, seeded_weights, either_way, device):
     size, expected = EXPECTED[name]
-    (output,) = enhancer(name, seeded_weights(name), device=device).unrounded([pattern(*size)])
+    output = unrounded(enhancer(name, seeded_weights(name), device=device), pattern(*size))
     assert summary(output) == pytest.approx(expected, abs=2e-5)
 
 
 def test_water_net_clips_a_weak_channel_more_as_its_port_does(seeded_weights):
     blue = pattern(56, 72) // np.uint8([9, 2, 1])
-    (output,) = enhancer("water-net", seeded_weights("water-net")).unrounded([blue])
+    output = unrounded(enhancer("water-net", seeded_weights("water-net")), blue)
     expected = [-0.309799, 0.529330, -0.317255, -0.094500, -0.493366, 0.098786]
     assert summary(output) == pytest.approx(expected, abs=2e-5)
 
 
 def test_semi_uirs_hashing_follows_its_own_seed(seeded_weights):
     weights, image = seeded_weights("semi-uir"), pattern(56, 72)
-    first, again = enhancer("semi-uir", weights).unrounded([image, image])
-    assert np.array_equal(first, again)
-    assert np.abs(enhancer("semi-uir", weights, seed=1).unrounded([image])[0] - first).max() > 1e-3
+    enhance = enhancer("semi-uir", weights)
+    first = unrounded(enhance, image)
+    assert np.array_equal(first, unrounded(enhance, image))
+    assert np.abs(unrounded(enhancer("semi-uir", weights, seed=1), image) - first).max() > 1e-3
