@@ -12,11 +12,13 @@ class InputError(Exception):
     """A suite, file or option is wrong. The message names it and the cause; no traceback is shown."""
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, or lists them all when none is near."""
+def did_you_mean(word: str, choices: Iterable[str], *, otherwise: str | None = None) -> str:
+    """A sentence that offers the nearest choice. When none is near, `otherwise` or a list of them all."""
     known = sorted(choices)
     if nearest := get_close_matches(word.lower(), known, n=1):
         return f"Did you mean '{nearest[0]}'?"
+    if otherwise is not None:
+        return otherwise
     return f"Choose from: {', '.join(known)}." if known else "It takes none."
 
 

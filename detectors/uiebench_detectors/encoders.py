@@ -23,8 +23,8 @@ def timm_name(encoder: str) -> str:
     name = encoder.removeprefix("tu-")
     architecture, _, tag = name.partition(".")
     if not timm.is_model(architecture):
-        hint = did_you_mean(architecture, timm.list_models())
-        raise InputError(f"timm has no encoder '{architecture}'. {hint if hint.startswith('Did') else ''}")
+        hint = did_you_mean(architecture, timm.list_models(), otherwise="")
+        raise InputError(f"timm has no encoder '{architecture}'. {hint}")
     published = timm.list_pretrained(f"{architecture}.*") if tag else []
     if tag and name not in published:
         raise InputError(f"timm has no weights '{name}'. {did_you_mean(name, published)}")

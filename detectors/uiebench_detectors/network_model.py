@@ -10,11 +10,10 @@ from torch import nn
 
 from uiebench.data import Picture, Prediction
 from uiebench.errors import InputError
-from uiebench.options import Task, Training
+from uiebench.options import MAX_DETECTIONS, Task, Training
 from uiebench.plugins import Run, TrainSplit
 from uiebench.training.torch_support import reproducible, seed_torch
 from uiebench_detectors.class_names import ClassMatch, unnamed_note
-from uiebench_detectors.outputs import MOST_DETECTIONS
 from uiebench_detectors.placement import reusing_memory
 from uiebench_detectors.specs import OWN_SIZE
 from uiebench_detectors.weights import Weights, load_weights, read_weights, write_weights
@@ -34,7 +33,7 @@ class NetworkModel(ABC):
         """Those of the weights in use. They are set before `build`, and saved with the trained weights."""
         self.foreign = False
         """Whether the weights are another framework's, untouched, and so must be fed as it feeds them."""
-        self.most_objects = MOST_DETECTIONS
+        self.most_objects = MAX_DETECTIONS
         self._match: ClassMatch | None = None
 
     @abstractmethod

@@ -15,9 +15,6 @@ from uiebench.images import Mask, Size
 if TYPE_CHECKING:  # An ONNX file is evaluated without torch.
     from torch import Tensor
 
-MOST_DETECTIONS = 100
-"""For each image, as is the custom with COCO's AP."""
-
 
 def best_classes(logits: Tensor | NDArray[np.float32], size: Size) -> Mask:
     """The argmax of C x height x width scores after bilinear resizing.

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +17,12 @@ from uiebench.options import Count, Dtype, NonNegative, Positive, Task, Training
 from uiebench.plugins import TrainSplit
 from uiebench.training.batch_order import Draw
 from uiebench.training.convolution import accelerate
-from uiebench.training.processor import settled_dtype
 from uiebench_detectors.encoders import build_on, input_statistics, timm_name
 from uiebench_detectors.outputs import best_classes
 from uiebench_detectors.training import TorchModel, gather, padded
 from uiebench_detectors.weights import Weights, read_weights
 
 _POOLS_TO_ONE_PIXEL = {"deeplabv3", "deeplabv3plus"}
-_FEWEST_PIXELS_FOR_BFLOAT16 = 224 * 224
 
 
 class Segmenter(TorchModel):
@@ -93,20 +90,17 @@ class Segmenter(TorchModel):
             f"with `mean` {list(mean)} and `std` {list(deviation)}."
         ]
 
-    def trains_in_bfloat16(self, network: nn.Module) -> bool:
-        """It gains on large, dense convolutions. Grouped ones, as in MobileNet, are slower in it."""
-        is_dense = all(layer.groups == 1 for layer in network.modules() if isinstance(layer, nn.Conv2d))
-        is_large = prod(self.training.size) >= _FEWEST_PIXELS_FOR_BFLOAT16
-        return is_dense and is_large and settled_dtype(self.dtype, "cpu") == "bfloat16"
+    def bfloat16_part(self, network: nn.Module) -> nn.Module:
+        return network
 
     def targets(self, train: TrainSplit) -> Callable[[Sequence[Draw], torch.device], Tensor]:
         masks = train.masks(self.training.size)
         return lambda batch, device: torch.from_numpy(gather(masks, batch)).to(device).long()
 
     def loss(self, network: nn.Module, images: Tensor, targets: Tensor) -> Tensor:
-        # A row for each pixel is a view of channels-last scores, which the loss would otherwise copy.
-        rows = _logits(network, images).permute(0, 2, 3, 1).flatten(0, 2)
-        total = F.cross_entropy(rows, targets.flatten(), ignore_index=IGNORE, reduction="sum")
+        # Over a few classes, softmax is four times as fast out of channels-last order.
+        scores = _logits(network, images).contiguous()
+        total = F.cross_entropy(scores, targets, ignore_index=IGNORE, reduction="sum")
         # The usual mean is NaN for a batch with no labelled pixel.
         return total / (targets != IGNORE).sum().clamp(min=1)
 

@@ -11,10 +11,11 @@ from torch import Tensor, nn
 
 from uiebench.data import Picture, Prediction
 from uiebench.images import Size, resize
-from uiebench.options import Task, Training
+from uiebench.options import Dtype, Task, Training
 from uiebench.plugins import Run, TrainSplit
 from uiebench.training.batch_order import Draw, draws
 from uiebench.training.torch_support import Checkpoint, resolve_device, seed_torch
+from uiebench_detectors.bfloat16 import use_bfloat16_if_quicker
 from uiebench_detectors.encoders import Statistics
 from uiebench_detectors.network_model import NetworkModel
 from uiebench_detectors.placement import place
@@ -25,6 +26,7 @@ class TorchModel(NetworkModel):
     """A model that says what its network, targets, loss and predictions are, and leaves the rest here."""
 
     statistics: Statistics
+    dtype: Dtype = "float32"
     max_gradient_norm: float | None = None
     predicts_singly = False
     """Whether pictures go through one at a time, because each has an input size of its own."""
@@ -51,9 +53,9 @@ class TorchModel(NetworkModel):
     def infer(self, network: nn.Module, images: Any, sizes: Sequence[Size]) -> Iterable[Prediction]:
         """A prediction for each image, at the size of its original."""
 
-    def trains_in_bfloat16(self, network: nn.Module) -> bool:
-        """On a CPU. No detector does, since its 8 bits would move a box by pixels."""
-        return False
+    def bfloat16_part(self, network: nn.Module) -> nn.Module | None:
+        """What may train in it on a CPU. Nothing that works out boxes, which 8 bits would move by pixels."""
+        return None
 
     def training_inputs(self, train: TrainSplit) -> Callable[[Sequence[Draw], torch.device], Any]:
         """A function that gives what the network is fed for a batch."""
@@ -81,7 +83,8 @@ class TorchModel(NetworkModel):
     def optimise(self, network: nn.Module, train: TrainSplit, run: Run) -> None:
         device = resolve_device(self.training.device)
         on_gpu = device.type == "cuda"
-        mixed = on_gpu or (device.type == "cpu" and self.trains_in_bfloat16(network))
+        if device.type == "cpu" and (part := self.bfloat16_part(network)):
+            use_bfloat16_if_quicker(part, self.training.size, self.dtype)
         inputs, targets = self.training_inputs(train), self.targets(train)
         place(network, device).train()
         optimiser = self._optimiser(network)
@@ -93,7 +96,7 @@ class TorchModel(NetworkModel):
             seed_torch(run.seed, step)
             batch = draws(run.seed, step, len(train), self.training.batch_size, train.copies)
             images = inputs(batch, device)
-            with torch.autocast(device.type, enabled=mixed):
+            with torch.autocast(device.type, enabled=on_gpu):
                 loss = self.loss(network, images, targets(batch, device))
             check_finite(loss, step)
             optimiser.zero_grad()

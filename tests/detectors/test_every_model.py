@@ -23,9 +23,11 @@ def test_any_input_size_gives_predictions_at_the_size_of_the_labels(trial, name,
             assert all(mask["size"] == list(record.size[::-1]) for mask in found.masks or ())
 
 
-@pytest.mark.parametrize("name", ["ssd", "mmdet-ssd"])
-def test_a_detector_keeps_as_many_objects_as_the_dataset_scores(trial, name):
-    trained = trial(name).fit()
+@pytest.mark.parametrize(
+    ("name", "options"), [("ssd", {}), ("mmdet-ssd", {}), ("probe", {"task": "detection", "size": 320})]
+)
+def test_a_detector_keeps_as_many_objects_as_the_dataset_scores(trial, name, options):
+    trained = trial(name, **options).fit()
     assert [len(trained.predict(1, max_detections=most)[0]) for most in (100, 150)] == [100, 150]
 
 

@@ -195,12 +195,13 @@ def test_a_model_with_no_weights_to_download_says_so(trial, name):
         ("fpn", "test_resnet", 64, True),
         ("fpn", "test_resnet", 32, False),
         ("fpn", "test_efficientnet", 64, False),  # It has grouped convolutions.
+        ("faster-rcnn", "test_resnet", 64, True),
         ("ssd", "test_resnet", 64, False),
     ],
 )
 def test_bfloat16_is_used_where_processor_and_model_gain(trial, monkeypatch, name, encoder, size, rounds):
     # Without instructions for it, bfloat16 takes minutes at the real size.
-    monkeypatch.setattr("uiebench_detectors.semantic._FEWEST_PIXELS_FOR_BFLOAT16", 64 * 64)
+    monkeypatch.setattr("uiebench_detectors.bfloat16._FEWEST_PIXELS", 64 * 64)
     fitted = []
     for has in (False, True):
         monkeypatch.setattr(processor, "has_bfloat16", lambda has=has: has)

@@ -187,8 +187,8 @@ def _explained(error: ValidationError, model: type[Options], within: Location) -
             problem = f"`{option}` is {first['input']!r:.80}, but {problem}"
         problem += "."
         if first["type"] == "literal_error":
-            hint = did_you_mean(str(first["input"]), re.findall(r"'([^']*)'", first["ctx"]["expected"]))
-            problem += f" {hint}" if hint.startswith("Did") else ""
+            choices = re.findall(r"'([^']*)'", first["ctx"]["expected"])
+            problem = f"{problem} {did_you_mean(str(first['input']), choices, otherwise='')}".rstrip()
     return OptionError(f"{model.model_config.get('title') or model.__name__}: {problem}", location)
 
 

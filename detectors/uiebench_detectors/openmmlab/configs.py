@@ -28,8 +28,7 @@ def stock_config(scope: Scope, name: str) -> Path:
         choices = abbreviated_list(path.relative_to(folder).with_suffix("").as_posix() for path in found)
         raise InputError(f"{scope} has several configs named '{name}': {choices}.")
     if not found:
-        hint = did_you_mean(name, (path.stem for path in known))
-        hint = hint if hint.startswith("Did") else f"They are in {folder}."
+        hint = did_you_mean(name, (path.stem for path in known), otherwise=f"They are in {folder}.")
         raise InputError(f"{scope} has no config named '{name}'. {hint}")
     return found[0]
 

@@ -18,13 +18,13 @@ from uiebench.images import Size
 from uiebench.plugins import TrainSplit
 from uiebench.training.batch_order import Draw
 from uiebench_detectors.objects import Target, Targets
-from uiebench_detectors.outputs import MOST_DETECTIONS, detections
+from uiebench_detectors.outputs import detections
 from uiebench_detectors.probe.encoder import Layout
 
 _POINTS_FOR_AN_OBJECT = 9
 _DROPPED = 0.15
 """Of the features, at each step. With a few hundred images the head would learn them by heart."""
-_CANDIDATES = 1000
+_CANDIDATES_FOR_AN_OBJECT = 10
 _SAME_OBJECT = 0.5
 _AGREEING = 0.6
 
@@ -89,12 +89,16 @@ class DetectionHead(nn.Module):
             1, len(points)
         )
 
-    def infer(self, features: Sequence[NDArray[np.float16]], sizes: Sequence[Size]) -> Iterator[Detections]:
+    def infer(
+        self, features: Sequence[NDArray[np.float16]], sizes: Sequence[Size], most_objects: int
+    ) -> Iterator[Detections]:
         for each, size in zip(features, sizes, strict=True):
             (logits,), (found,) = self([each])
-            scores, best = logits.sigmoid().flatten().topk(min(_CANDIDATES, logits.numel()))
+            scores, best = (
+                logits.sigmoid().flatten().topk(min(_CANDIDATES_FOR_AN_OBJECT * most_objects, logits.numel()))
+            )
             boxes, labels = found[best // logits.shape[1]], best % logits.shape[1]
-            kept = batched_nms(boxes, scores, labels, _SAME_OBJECT)[:MOST_DETECTIONS]
+            kept = batched_nms(boxes, scores, labels, _SAME_OBJECT)[:most_objects]
             # Each box that is kept becomes the mean of those that agree with it, the surer counting for more.
             votes = (
                 (box_iou(boxes[kept], boxes) > _AGREEING) * (labels[kept, None] == labels) * scores.square()

@@ -67,7 +67,7 @@ class Probe(TorchModel):
         return self._features(stored, [picture.path for picture in pictures])
 
     def infer(self, network: Any, images: Any, sizes: Sequence[Size]) -> Iterable[Prediction]:
-        return network.infer(images, sizes)
+        return network.infer(images, sizes, self.most_objects)
 
     def _features(self, stored: Sequence[Features], files: Sequence[Path]) -> list[NDArray[np.float16]]:
         """Outside a study nothing is stored."""

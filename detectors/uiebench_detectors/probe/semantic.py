@@ -67,7 +67,7 @@ class SemanticHead(nn.Module):
         soft_iou = (shared + 1) / ((predicted + shares).sum((0, 2)) - shared + 1)
         return -(found * shares).sum() / shares.sum().clamp(min=1) + _IOU_SHARE * (1 - soft_iou.mean())
 
-    def infer(self, features: Sequence[NDArray[np.float16]], sizes: Sequence[Size]) -> Iterator[Mask]:
+    def infer(self, features: Sequence[NDArray[np.float16]], sizes: Sequence[Size], _: int) -> Iterator[Mask]:
         for each, size in zip(features, sizes, strict=True):
             cells = torch.tensor(each, device=self.class_scores.weight.device).float().flatten(0, 1)
             chances = self(cells).softmax(1).flatten(1).T.unflatten(1, self.grid[::-1])

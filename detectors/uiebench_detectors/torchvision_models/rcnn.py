@@ -21,7 +21,7 @@ from torchvision.ops.feature_pyramid_network import LastLevelMaxPool
 
 from uiebench.data import Detections, Picture
 from uiebench.images import Size
-from uiebench.options import Annotated, Count, Field, Literal, NonNegative, Positive, Task, Training
+from uiebench.options import Annotated, Count, Dtype, Field, Literal, NonNegative, Positive, Task, Training
 from uiebench_detectors.encoders import feature_maps
 from uiebench_detectors.torchvision_models.detector import Detector, Prepared
 from uiebench_detectors.weights import Weights, read_weights
@@ -49,11 +49,12 @@ class Rcnn(Detector):
         anchor_scale: Positive | None = None,
         min_size: Count = 800,
         max_size: Count = 1333,
+        dtype: Dtype = "auto",
         learning_rate: Positive = 2e-4,
         weight_decay: NonNegative = 0.05,
     ) -> None:
         super().__init__(task, classes, training, encoder, learning_rate, weight_decay)
-        self.channels, self.rois, self.anchor_scale = channels, rois, anchor_scale
+        self.channels, self.rois, self.anchor_scale, self.dtype = channels, rois, anchor_scale, dtype
         self.strides = [stride for stride in (4, 8, 16, 32) if stride >= finest_stride]
         self.transform = GeneralizedRCNNTransform(min_size, max_size, *self.statistics).eval()
 
@@ -130,6 +131,9 @@ class Rcnn(Detector):
             network = FasterRCNN(backbone, **parts)
         network.transform = Prepared(stride=32)
         return network
+
+    def bfloat16_part(self, network: nn.Module) -> nn.Module:
+        return network.get_submodule("backbone")
 
     def _pool(self, grid: int) -> nn.Module:
         return MultiScaleRoIAlign([str(level) for level in range(len(self.strides))], grid, sampling_ratio=2)
