@@ -3,13 +3,13 @@ from typing import Annotated
 
 import typer
 
-from uiebench.cli.arguments import Cache, Settings, parse_settings
+from uiebench.cli.arguments import Cache, DatasetName, Settings, parse_settings
 
 
 def command(
     name: Annotated[str, typer.Argument(help="A trainable enhancer, or the name of one in the suite.")],
     suite: Annotated[Path, typer.Option(help="The suite whose dataset it trains on.")] = Path("suite.yaml"),
-    dataset: Annotated[str | None, typer.Option(help="Which dataset, if the suite has several.")] = None,
+    dataset: DatasetName = None,
     settings: Settings = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     out: Annotated[
@@ -18,14 +18,9 @@ def command(
     cache: Cache = None,
 ) -> None:
     """Train a learned enhancer on a dataset's training split. It resumes if interrupted."""
-    from uiebench.runner.session import JobError
-    from uiebench.runner.train_enhancer import train_enhancer
+    from uiebench.deploy.train_enhancer import train_enhancer
 
-    try:
-        weights = train_enhancer(
-            name, suite, parse_settings(settings), dataset=dataset, seed=seed, out=out, cache=cache
-        )
-    except JobError as error:
-        typer.echo(f"Failed: {error}", err=True)
-        raise typer.Exit(1) from None
+    weights = train_enhancer(
+        name, suite, parse_settings(settings), dataset=dataset, seed=seed, out=out, cache=cache
+    )
     typer.echo(f"Wrote {weights}")

@@ -1,1 +1,1 @@
-"""Work outside a study: enhancing, scoring and predicting on files and videos, and exporting."""
+"""Work outside a study: enhancing, scoring, predicting, exporting, and training an enhancer."""

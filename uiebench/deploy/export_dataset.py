@@ -7,14 +7,14 @@ from pathlib import Path
 
 from loky import cpu_count
 
-from uiebench.deploy.from_study import chosen, images_of, ready, with_raw
+from uiebench.deploy.from_study import images_of, ready, with_raw
 from uiebench.deploy.inputs import distinct_stems
 from uiebench.deploy.label_formats import Exported, format_for, write_yaml
 from uiebench.deploy.new_folder import new_folder
 from uiebench.images import write_image
 from uiebench.runner.jobs.enhance import Item
 from uiebench.runner.steps.arm_images import ArmImages
-from uiebench.suite.reader import load_suite
+from uiebench.suite.reader import chosen, load_suite
 
 
 def export_dataset(

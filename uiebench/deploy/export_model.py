@@ -4,14 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from uiebench.deploy.bundle import DESCRIPTION, Description, Packer
-from uiebench.deploy.from_study import chosen, final_fold, images_of, ready, with_raw
+from uiebench.deploy.from_study import final_fold, images_of, ready, with_raw
 from uiebench.deploy.new_folder import new_folder
 from uiebench.errors import InputError, did_you_mean
 from uiebench.plugins import registry
 from uiebench.plugins.configuring import ConfiguredPlugin
 from uiebench.runner.steps.arm_images import ArmImages
 from uiebench.runner.steps.evaluation import TrialPlan, fit_for, trial_plans
-from uiebench.suite.reader import load_suite
+from uiebench.suite.reader import chosen, load_suite
 
 
 def export_model(

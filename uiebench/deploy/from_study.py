@@ -1,11 +1,11 @@
 """One arm of a suite, made through the store, so that nothing which a run has made is made again."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from uiebench.errors import InputError, did_you_mean
+from uiebench.errors import InputError
 from uiebench.plugins.configuring import ConfiguredPlugin
 from uiebench.runner.plan import enhancer_fit
 from uiebench.runner.session import JobError, open_session
@@ -15,17 +15,6 @@ from uiebench.runner.steps.image_sets import AuditedDataset, Fold, ImageSet
 from uiebench.suite.reader import Suite
 
 Value = TypeVar("Value")
-
-
-def chosen(entries: Sequence[ConfiguredPlugin], name: str | None, kind: str) -> ConfiguredPlugin:
-    by_name = {entry.name: entry for entry in entries}
-    if not entries:
-        raise InputError(f"The suite has no {kind}.")
-    if name is None and len(entries) > 1:
-        raise InputError(f"The suite has several {kind}s. Give --{kind} one of: {', '.join(by_name)}.")
-    if name is not None and name not in by_name:
-        raise InputError(f"The suite has no {kind} named '{name}'. {did_you_mean(name, by_name)}")
-    return entries[0] if name is None else by_name[name]
 
 
 def with_raw(

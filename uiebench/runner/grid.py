@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from uiebench.data import Record
-from uiebench.errors import InputError, abbreviated_list, did_you_mean
+from uiebench.errors import InputError, abbreviated_list
 from uiebench.files import write_atomically
 from uiebench.images import Image, read_image, resize, size_of
 from uiebench.plugins import registry
@@ -18,7 +18,7 @@ from uiebench.runner.session import JobError, Session, all_or_none, open_session
 from uiebench.runner.steps.arm_images import ArmImages
 from uiebench.runner.steps.datasets import load_datasets
 from uiebench.runner.steps.image_sets import AuditedDataset, ImageSet
-from uiebench.suite.reader import Suite, load_suite
+from uiebench.suite.reader import Suite, chosen, load_suite
 
 Zoom = tuple[int, int, int, int]
 """Left, top, width and height, in the original's pixels."""
@@ -45,11 +45,11 @@ def draw_grid(
         raise InputError("Name one image or more, and give one --zoom for all of them or one for each.")
     whole = load_suite(suite)
     raw, *others = whole.enhancers
-    chosen = [_named("enhancer", name, others) for name in dict.fromkeys(enhancers) if name != raw.name]
+    shown = [chosen(others, name, "enhancer") for name in dict.fromkeys(enhancers) if name != raw.name]
     narrowed = replace(
         whole,
-        datasets=(_named("dataset", dataset, whole.datasets) if dataset else whole.datasets[0],),
-        enhancers=(raw, *(chosen if enhancers else others)),
+        datasets=(chosen(whole.datasets, dataset, "dataset") if dataset else whole.datasets[0],),
+        enhancers=(raw, *(shown if enhancers else others)),
         metrics=(),
         models=(),
         seeds=1,
@@ -66,23 +66,16 @@ def draw_grid(
     )
 
 
-def _named(kind: str, name: str, entries: Sequence[ConfiguredPlugin]) -> ConfiguredPlugin:
-    by_name = {each.name: each for each in entries}
-    if name not in by_name:
-        raise InputError(f"The suite has no {kind} named '{name}'. {did_you_mean(name, by_name)}")
-    return by_name[name]
-
-
 async def _rows(
     session: Session, whole: Suite, images: Sequence[str], zooms: Sequence[Zoom], metric: str | None
 ) -> tuple[list[str], list[Data]]:
     (data,) = await load_datasets(session)
-    chosen = ImageSet(data, [_position(data, name) for name in images])
-    records = chosen.of(data.records)
+    picked = ImageSet(data, [_position(data, name) for name in images])
+    records = picked.of(data.records)
     crops = [_fractions(zooms[row % len(zooms)], each) if zooms else None for row, each in enumerate(records)]
     session.suite = replace(session.suite, metrics=_metrics(whole, metric, records))
     plan = make_plan(session, [data])
-    columns = await all_or_none(_column(branch, chosen) for branch in plan.branches)
+    columns = await all_or_none(_column(branch, picked) for branch in plan.branches)
     if errors := plan.scorers.errors:
         raise InputError(f"Cannot score {', '.join(errors)}: {' '.join(errors.values())}")
     has_references, rows = any(record.reference for record in records), []
@@ -137,14 +130,14 @@ def _fractions(zoom: Zoom, record: Record) -> list[float]:
     return [left / across, top / down, width / across, height / down]
 
 
-async def _column(branch: Branch, chosen: ImageSet) -> list[tuple[Image, str]]:
+async def _column(branch: Branch, picked: ImageSet) -> list[tuple[Image, str]]:
     raw, tiles = branch.raw, []
     if branch.enhancer_fits:
         await raw.session.once(raw, raw.make)
         await all_or_none(fit.done() for fit in branch.enhancer_fits)
-    arms = branch.shown(lambda version, images: [version.arm] * len(images), chosen)
-    for arm, position in zip(arms, chosen.positions, strict=True):
-        one = _only(chosen.data, position)
+    arms = branch.shown(lambda version, images: [version.arm] * len(images), picked)
+    for arm, position in zip(arms, picked.positions, strict=True):
+        one = _only(picked.data, position)
         version = ArmImages(raw.session, raw.scorers, one, arm)
         await version.make(one.everything)
         captions = (

@@ -84,7 +84,7 @@ def run(
     with open_session(loaded, cache, console) as session:
         rerun = Rerun(loaded, folder.path, session.store.root, session.keys.content)
         study, described, key = session.wait_for(_study(session, folder, rerun))
-        if not is_published(folder, key):
+        if key:
             publish(study, described, rerun.files, folder, key)
         return Results(folder.path, study.failures, tuple(dict.fromkeys(session.computed)))
 
@@ -98,6 +98,7 @@ def compute(suite: Path | str | Mapping[str, Any], *, cache: Path | str | None =
 async def _study(
     session: Session, out: OutputFolder | None, rerun: Rerun | None
 ) -> tuple[Study, dict[str, object], str]:
+    """The study, its manifest, and the key to publish it under, which is empty if `out` holds it already."""
     plan, finished = await run_to_precision(session, await load_datasets(session))
     costs = await measure_costs(session, finished)
 
@@ -109,7 +110,9 @@ async def _study(
         return study, described, study_key(session, study, [described, rerun.files], finished)
 
     study, described, key = describe()
-    if not (out and is_published(out, key)):
+    if out and is_published(out, key):
+        key = ""
+    else:
         await restore_examples(finished)  # Damaged pictures too, which only reading them shows.
         study, described, key = describe()
         study = replace(study, pictures=pictures_at_hand(finished))

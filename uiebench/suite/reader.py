@@ -1,7 +1,7 @@
 """suite.yaml -> a validated Suite. A mistake is reported with its line, before any work."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -73,6 +73,18 @@ class Suite:
     """The keys as the user wrote them."""
     written: tuple[Written, ...]
     plugin_files: tuple[Path, ...]
+
+
+def chosen(entries: Sequence[ConfiguredPlugin], name: str | None, kind: str) -> ConfiguredPlugin:
+    """The entry that a command was asked for. Without a name, the only one."""
+    by_name = {entry.name: entry for entry in entries}
+    if not entries:
+        raise InputError(f"The suite has no {kind}.")
+    if name is None and len(entries) > 1:
+        raise InputError(f"The suite has several {kind}s. Give --{kind} one of: {', '.join(by_name)}.")
+    if name is not None and name not in by_name:
+        raise InputError(f"The suite has no {kind} named '{name}'. {did_you_mean(name, by_name)}")
+    return entries[0] if name is None else by_name[name]
 
 
 class _Given:
@@ -209,12 +221,12 @@ class _Reader:
             self.sweeps.append(swept)
         return tuple(configure(spec, each, name=arm, base=self.base) for arm, each in arms.items())
 
-    def _executor(self, chosen: str | None) -> ExecutorOptions:
+    def _executor(self, asked: str | None) -> ExecutorOptions:
         given = self.keys["executor"]
-        if chosen and chosen != given.get("use", "local"):
-            given = {"use": chosen}
+        if asked and asked != given.get("use", "local"):
+            given = {"use": asked}
         use = str(given.get("use", "local"))
         if use not in EXECUTORS:
             message = f"There is no executor named '{use}'. {did_you_mean(use, EXECUTORS)}"
-            raise InputError(message) if chosen else OptionError(message, ("executor",))
+            raise InputError(message) if asked else OptionError(message, ("executor",))
         return EXECUTORS[use](**validate(EXECUTORS[use], given, self.base, ("executor",)))

@@ -6,7 +6,7 @@ from typing import Any
 
 from uiebench.report import words
 from uiebench.report.tables.leaderboards import Row, interval_cell, verdict_cell
-from uiebench.report.tables.table import Cell, Column, Table, arm_column, text_column
+from uiebench.report.tables.table import FAILED, Cell, Column, Table, arm_column, text_column
 from uiebench.results.folder import Comparison, ResultsFolder, records, where
 from uiebench.results.study import RAW
 
@@ -189,7 +189,7 @@ def cost(results: ResultsFolder, dataset: str) -> Table:
 
 def _marked_delta(row: Row | None) -> Cell:
     if row is None:
-        return Cell("failed", tone="failed")
+        return FAILED
     return Cell(words.points(row["delta"]), row["delta"], mark=row["verdict"], hint=interval_cell(row).text)
 
 
@@ -219,7 +219,7 @@ def swept_gains(
 def sweep(results: ResultsFolder, swept: Mapping[str, Any], dataset: str) -> Table:
     def cell(row: Row | None, scale: float) -> Cell:
         if row is None:
-            return Cell("failed", tone="failed")
+            return FAILED
         spec = "+.2f" if scale > 1 else "+.3f"
         parts = (
             words.number(scale * row["delta"], spec),

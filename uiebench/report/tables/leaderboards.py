@@ -6,12 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from uiebench.report import words
-from uiebench.report.tables.table import Cell, Column, Table, arm_column
+from uiebench.report.tables.table import FAILED, Cell, Column, Table, arm_column
 from uiebench.results.folder import Comparison, ResultsFolder, records, where
 from uiebench.results.study import RAW, Verdict
 
 Row = dict[str, Any]
-FAILED = Cell("failed", tone="failed")
 _PLACES = "The highest is bold and the second underlined, which alone says nothing about noise."
 _SIGNS = "▲ helps and ▼ hurts, against raw; verdicts on any but the primary metric are exploratory."
 _FOLDS = "Every image is tested, in {} folds, so this is not a score on the official test split."

@@ -8,7 +8,7 @@ import orjson
 from uiebench.evaluation import TASKS
 from uiebench.report import words
 from uiebench.report.sources import of_arm
-from uiebench.report.tables.table import Cell, Column, Table, arm_column, text_column
+from uiebench.report.tables.table import FAILED, Cell, Column, Table, arm_column, text_column
 from uiebench.results.folder import ResultsFolder, records, where
 
 
@@ -22,7 +22,7 @@ def failures(results: ResultsFolder) -> Table:
         "",
         [
             text_column("Job", [row["job"] for row in rows]),
-            Column("State", [Cell("failed", tone="failed") for _ in rows], numeric=False),
+            Column("State", [FAILED for _ in rows], numeric=False),
             text_column("Cause", [row["message"] for row in rows]),
         ],
         name=["failures"],

@@ -37,6 +37,9 @@ class Cell:
         return MARKS.get(self.mark, self.footnote)
 
 
+FAILED = Cell("failed", tone="failed")
+
+
 @dataclass(frozen=True)
 class Column:
     title: str

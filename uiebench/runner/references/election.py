@@ -24,7 +24,7 @@ from uiebench.runner.steps.arm_images import ArmImages, Scorers
 from uiebench.runner.steps.datasets import load_datasets
 from uiebench.runner.steps.evaluation import Evaluation, Part, fit_for, task_of, trial_plans
 from uiebench.runner.steps.image_sets import AuditedDataset, Fold, ImageSet
-from uiebench.suite.reader import Suite, load_suite
+from uiebench.suite.reader import Suite, chosen, load_suite
 
 IMAGES = "images"
 _TABLES = ("votes.csv", "ballots.csv", "shares.csv", "classes.csv")
@@ -58,9 +58,7 @@ def build_references(
 
 
 def _checked_target(suite: Suite, target: str | None) -> str:
-    names = [entry.name for entry in suite.datasets]
-    if target is not None and target not in names:
-        raise InputError(f"The suite has no dataset named '{target}'. {did_you_mean(target, names)}")
+    name = (suite.datasets[-1] if target is None else chosen(suite.datasets, target, "dataset")).name
     if suite.unavailable:
         raise InputError(
             f"A plugin failed to load, "
@@ -74,7 +72,7 @@ def _checked_target(suite: Suite, target: str | None) -> str:
         )
     if any(model.spec is registry.PREDICTIONS for model in suite.models):
         raise InputError("`predictions` cannot vote, as they are for the test split.")
-    return target or names[-1]
+    return name
 
 
 async def _build(
