@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from uiebench.runner.flow import Finished, run_plan
-from uiebench.runner.output.collect import collect
+from uiebench.runner.output.collect import collect, with_quality
 from uiebench.runner.plan import Plan, make_plan
 from uiebench.runner.session import Session
 from uiebench.runner.steps.image_sets import AuditedDataset
@@ -24,8 +24,7 @@ async def run_to_precision(session: Session, datasets: Sequence[AuditedDataset])
 
         plans = (each.plan for each in finished.evaluations)
         trained = {each.model.name for each in plans if not (each.fixed or each.predictions)}
-        seeds = seeds_wanted(
-            collect(session, plan, finished), seeds, suite.precision / 100, suite.max_seeds, trained
-        )
+        study = with_quality(collect(session, plan, finished), plan, finished)
+        seeds = seeds_wanted(study, seeds, suite.precision / 100, suite.max_seeds, trained)
         if seeds == plan.seeds:
             return plan, finished

@@ -18,7 +18,7 @@ from uiebench.results.output_folder import OutputFolder, folder_name
 from uiebench.results.study import Failure, Study
 from uiebench.runner.costs import measure_costs
 from uiebench.runner.flow import restore_examples
-from uiebench.runner.output.collect import collect, pictures_at_hand
+from uiebench.runner.output.collect import collect, pictures_at_hand, with_quality
 from uiebench.runner.output.manifest import manifest
 from uiebench.runner.output.publish import MAIN_FILES, is_published, publish, study_key
 from uiebench.runner.precision import run_to_precision
@@ -107,7 +107,7 @@ async def _study(
         if rerun is None:
             return study, {}, ""
         described = manifest(session, plan, finished, study, rerun)
-        return study, described, study_key(session, study, [described, rerun.files], finished)
+        return study, described, study_key(session, study, [described, rerun.files], plan, finished)
 
     study, described, key = describe()
     if out and is_published(out, key):
@@ -115,7 +115,7 @@ async def _study(
     else:
         await restore_examples(finished)  # Damaged pictures too, which only reading them shows.
         study, described, key = describe()
-        study = replace(study, pictures=pictures_at_hand(finished))
+        study = replace(with_quality(study, plan, finished), pictures=pictures_at_hand(finished))
     session.executor.close()
     return study, described, key
 

@@ -1,12 +1,14 @@
 """A finished plan as a Study."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import orjson
+import pandas as pd
 
 from uiebench.data import Picture
 from uiebench.plugins import registry
@@ -19,10 +21,7 @@ from uiebench.runner.steps.arm_images import ArmImages
 from uiebench.runner.steps.evaluation import task_of
 from uiebench.runner.steps.image_sets import ImageSet
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-BySeed: TypeAlias = dict[tuple[str, str], dict[int, "pd.DataFrame"]]
+BySeed: TypeAlias = dict[tuple[str, str], dict[int, pd.DataFrame]]
 
 
 def options_of(entry: ConfiguredPlugin) -> dict[str, Any]:
@@ -46,16 +45,10 @@ def _as_json(value: Any) -> Any:
 
 
 def collect(session: Session, plan: Plan, finished: Finished) -> Study:
-    """Without its pictures, which only writing the results needs."""
-    import pandas as pd
-
+    """Without its quality scores and pictures, which results that are up to date do not need."""
     suite = session.suite
     counts = [{"dataset": data.name, **row} for data in plan.datasets for row in data.class_counts]
     lost = [Arm(each.name, each.name, {}) for each in suite.unavailable if each.kind == "enhancer"]
-    by_seed, tested = (
-        _quality_by_seed(plan, finished),
-        {data.name: data.tested.positions for data in plan.datasets},
-    )
     return Study(
         name=suite.name,
         arms=(
@@ -65,11 +58,8 @@ def collect(session: Session, plan: Plan, finished: Finished) -> Study:
         datasets={data.name: data.dataset for data in plan.datasets},
         class_counts=pd.DataFrame(counts, columns=["dataset", "split", "class", "images", "count"]),
         metrics={name: plan.scorers.entries[name].full_name for name in plan.scorers.working()},
-        quality=_quality(plan, finished, by_seed),
-        quality_by_seed={
-            key: {seed: each.iloc[list(tested[key[0]])] for seed, each in seeds.items()}
-            for key, seeds in by_seed.items()
-        },
+        quality=pd.DataFrame(),
+        quality_by_seed={},
         pictures={},
         trials=tuple(each.trial for each in finished.evaluations),
         failures=(*_plugin_failures(session), *finished.failures),
@@ -82,9 +72,20 @@ def collect(session: Session, plan: Plan, finished: Finished) -> Study:
     )
 
 
-def _scores(plan: Plan, branch: Branch) -> "pd.DataFrame":
-    import pandas as pd
+def with_quality(study: Study, plan: Plan, finished: Finished) -> Study:
+    by_seed = _quality_by_seed(plan, finished)
+    tested = {data.name: list(data.tested.positions) for data in plan.datasets}
+    return replace(
+        study,
+        quality=_quality(plan, finished, by_seed),
+        quality_by_seed={
+            key: {seed: each.iloc[tested[key[0]]] for seed, each in seeds.items()}
+            for key, seeds in by_seed.items()
+        },
+    )
 
+
+def _scores(plan: Plan, branch: Branch) -> pd.DataFrame:
     images = branch.data.everything
     scores = {
         name: branch.shown(partial(ArmImages.scores, metric=name), images) for name in plan.scorers.working()
@@ -100,9 +101,7 @@ def _quality_by_seed(plan: Plan, finished: Finished) -> BySeed:
     return by_seed
 
 
-def _quality(plan: Plan, finished: Finished, by_seed: BySeed) -> "pd.DataFrame":
-    import pandas as pd
-
+def _quality(plan: Plan, finished: Finished, by_seed: BySeed) -> pd.DataFrame:
     metrics = plan.scorers.working()
     parts = []
     for branch in shown_branches(finished):
