@@ -1,4 +1,4 @@
-# Detection on frames from every video of Trash-ICRA19. Not run.
+# Detection on frames from every video of Trash-ICRA19.
 # Set DATA to the folder that holds Trash-ICRA19/.
 name: trash-icra19
 datasets:
@@ -11,7 +11,7 @@ datasets:
     classes: [plastic, bio, rov]  # the others are rare, or mark the burnt-in time
     group_by: (.+)_frame
     per_group: 1
-    folds: 5
+    folds: 3
 enhancers: [acdc, tebcf, bayesret, pcde, icsp, clahe, wb]  # the first five are those of Awad et al.
 models: [probe]
 seeds: 3

@@ -162,6 +162,21 @@ def test_yolo_polygons_and_odd_class_names_are_exported_with_a_val_split(here, p
     assert "'no'" in (project.folder / "out/data.yaml").read_text()
 
 
+@pytest.mark.parametrize("test_on", ["test", "val"])
+def test_an_export_keeps_the_validation_split_apart_from_the_test_split(here, project, shared, test_on):
+    root = shared / "data/aquarium_yolo"
+    project.write_suite(
+        datasets=[{"use": "yolo", "root": str(root), "test_on": test_on, "max_side": 32}], models=[]
+    )
+    here("export dataset suite.yaml raw out")
+    for exported, original in (("val", "valid"), ("test", "test")):
+        stems = (
+            {each.stem for each in folder.glob("images/*")}
+            for folder in (project.folder / "out" / exported, root / original)
+        )
+        assert next(stems) == next(stems) != set()
+
+
 def test_masks_keep_their_values_and_pairs_their_references(here, project):
     project.dataset["classes"] = {"rock": 2, "water": 0, "weed": 1}
     pairs = {"use": "images", "name": "pairs", "root": "test/images", "references": "test/masks"}

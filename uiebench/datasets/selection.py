@@ -14,8 +14,11 @@ from uiebench.options import Selection
 Splits = dict[str, tuple[Record, ...]]
 
 
-def select(dataset: Dataset, selection: Selection) -> Dataset:
-    """The chosen images. A set with splits comes back with `train`, which may be empty, and `test`."""
+def select(dataset: Dataset, selection: Selection, *, with_val: bool = False) -> Dataset:
+    """The chosen images. A set with splits comes back with `train`, which may be empty, and `test`.
+
+    Its `val` split stays under `folds`, or if asked for.
+    """
     splits, findings = dict(dataset.splits), Findings()
     _check_names(splits)
     if "all" in splits and (selection.folds or selection.holdout):
@@ -23,7 +26,7 @@ def select(dataset: Dataset, selection: Selection) -> Dataset:
             option = "folds" if selection.folds else "holdout"
             raise InputError(f"`{option}` is for a labelled dataset, or for images with `references`.")
         splits = {"train": splits["all"]}
-    for record in () if selection.folds else splits.pop("val", ()):
+    for record in () if selection.folds or with_val else splits.pop("val", ()):
         findings.add(
             "unused-split", "Left out the {n} image{s} of `val`, which only `folds` uses.", record.name
         )
@@ -113,7 +116,7 @@ def _group_of(record: Record, pattern: re.Pattern[str]) -> str | None:
 
 
 def _held_out(splits: Splits, share: float, findings: Findings) -> Splits:
-    if set(splits) != {"train"}:
+    if set(splits) - {"val"} != {"train"}:
         raise InputError("`holdout` is for a dataset that has `train` and no `test`.")
     units = sorted({record.group or record.name for record in splits["train"]}, key=name_hash)
     if len(units) < 2:
@@ -123,4 +126,4 @@ def _held_out(splits: Splits, share: float, findings: Findings) -> Splits:
     test = tuple(record for record in splits["train"] if (record.group or record.name) in held)
     for record in test:
         findings.add("holdout", "Held out {n} image{s} as the test split.", f"test/{record.name}")
-    return {"train": train, "test": test}
+    return splits | {"train": train, "test": test}

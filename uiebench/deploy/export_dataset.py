@@ -2,7 +2,6 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 from loky import cpu_count
@@ -23,10 +22,8 @@ def export_dataset(
     """Returns the number of images in each split, and how they differ from the user's own."""
     loaded = load_suite(suite)
     listed, entry = chosen(loaded.enhancers, arm, "enhancer"), chosen(loaded.datasets, dataset, "dataset")
-    # A study may leave the validation split out, but training elsewhere needs it.
-    # A folder of outputs need not hold it.
-    if "pooled" in entry.spec.fixed and listed.spec.name != "folder":
-        entry = replace(entry, spec=replace(entry.spec, fixed={**entry.spec.fixed, "pooled": True}))
+    # Without a validation split, training elsewhere would pick its checkpoint on the test images.
+    with_val = listed.spec.name != "folder"  # A folder of outputs need not hold that split.
 
     async def export(raw: ArmImages, folder: Path) -> tuple[dict[str, int], list[str]]:
         data = raw.data
@@ -39,7 +36,7 @@ def export_dataset(
         return counts, notes + [f"The suite's `{key}: {value}` applies." for key, value in options if value]
 
     with new_folder(out) as partial:
-        return with_raw(loaded, entry, cache, lambda raw: export(raw, partial))
+        return with_raw(loaded, entry, cache, lambda raw: export(raw, partial), with_val=with_val)
 
 
 def _write(images: ArmImages, folder: Path) -> dict[str, int]:

@@ -18,13 +18,18 @@ Value = TypeVar("Value")
 
 
 def with_raw(
-    suite: Suite, dataset: ConfiguredPlugin, cache: Path | None, work: Callable[[ArmImages], Awaitable[Value]]
+    suite: Suite,
+    dataset: ConfiguredPlugin,
+    cache: Path | None,
+    work: Callable[[ArmImages], Awaitable[Value]],
+    *,
+    with_val: bool = False,
 ) -> Value:
     """Runs `work` on the dataset's raw images, with the store open and no quality metrics."""
     with open_session(replace(suite, datasets=(dataset,), metrics=()), cache) as session:
 
         async def run() -> Value:
-            (data,) = await load_datasets(session)
+            (data,) = await load_datasets(session, with_val=with_val)
             raw = ArmImages(session, Scorers(session), data, suite.enhancers[0])
             await raw.make()
             return await work(raw)

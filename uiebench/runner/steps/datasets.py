@@ -26,12 +26,13 @@ from uiebench.store.generated import generated
 from uiebench.store.keys import is_settled, stamp_of
 
 
-async def load_datasets(session: Session) -> list[AuditedDataset]:
-    return [await _load(session, entry) for entry in session.suite.datasets]
+async def load_datasets(session: Session, *, with_val: bool = False) -> list[AuditedDataset]:
+    return [await _load(session, entry, with_val) for entry in session.suite.datasets]
 
 
-async def _load(session: Session, entry: ConfiguredPlugin) -> AuditedDataset:
-    dataset = select((_generated if entry.spec.generates else _read)(session, entry), entry.common)
+async def _load(session: Session, entry: ConfiguredPlugin, with_val: bool) -> AuditedDataset:
+    whole = _generated(session, entry) if entry.spec.generates else _read(session, entry, with_val)
+    dataset = select(whole, entry.common, with_val=with_val)
     ledger = session.store.ledger(
         session.keys.of(session.sources.of_module(SurveyImages.__module__), len(dataset.classes)), Survey
     )
@@ -95,7 +96,7 @@ def _pooled(session: Session, data: AuditedDataset, surveys: Sequence[Survey]) -
     return replace(data, dataset=dataset, scenes=scene_of, holds=np.array(holds))
 
 
-def _read(session: Session, entry: ConfiguredPlugin) -> Dataset:
+def _read(session: Session, entry: ConfiguredPlugin, with_val: bool) -> Dataset:
     ledger, new = session.store.ledger(session.sources.of(read_header), Header), {}
 
     def remembered(path: Path) -> Header:
@@ -109,8 +110,8 @@ def _read(session: Session, entry: ConfiguredPlugin) -> Dataset:
             new[row] = header
         return header
 
-    # A reader that would leave a labelled split out declares `pooled`, and keeps it for `folds`.
-    pooled = {"pooled": True} if entry.common.folds and "pooled" in entry.spec.fixed else {}
+    # A reader that would leave a labelled split out declares `pooled`, and keeps it when asked.
+    pooled = {"pooled": True} if (entry.common.folds or with_val) and "pooled" in entry.spec.fixed else {}
     with headers_from(remembered):
         dataset = entry.call(**pooled)
     ledger.add(new)
