@@ -21,7 +21,7 @@ from uiebench.images import write_image
 from uiebench.plugins import registry
 from uiebench.plugins.configuring import configure
 from uiebench.runner.flow import run_plan
-from uiebench.runner.output.collect import collect, pictures_at_hand
+from uiebench.runner.output.collect import collect, pictures_at_hand, with_quality
 from uiebench.runner.plan import make_plan
 from uiebench.runner.session import open_session
 from uiebench.runner.steps.datasets import load_datasets
@@ -159,7 +159,8 @@ class Project:
         async def jobs(session):
             plan = make_plan(session, await load_datasets(session))
             finished = await run_plan(session, plan)
-            study = replace(collect(session, plan, finished), pictures=pictures_at_hand(finished))
+            study = with_quality(collect(session, plan, finished), plan, finished)
+            study = replace(study, pictures=pictures_at_hand(finished))
             return Ran(study, set(session.computed), finished.evaluations)
 
         with open_session(load_suite(self.write_suite(**keys)), cache) as session:
