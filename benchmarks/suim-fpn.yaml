@@ -1,8 +1,8 @@
-# A model that trains all its weights, and DTI-UIE trained for each fold and seed. It needs a GPU.
-# Set DATA to the folder that holds SUIM/, and first run, from the checkout: uiebench references benchmarks/suim-references.yaml
+# A small model that trains all its weights, and the small DTI-UIE trained for each fold and seed, sized for a CPU.
+# Set DATA to the folder that holds SUIM/. First run, from the checkout: uiebench references benchmarks/suim-references.yaml
 name: suim-fpn
 datasets:
-  - {use: suim, root: "${DATA}/SUIM", max_side: 320, folds: 3}
+  - {use: suim, root: "${DATA}/SUIM", max_side: 320, folds: 2}
 enhancers:
   - clahe
   - wb
@@ -10,8 +10,7 @@ enhancers:
   - fusion
   - wwpf
   - usuir
-  - {use: dti-uie, train: {references: ../references/suim/images, preset: small, epochs: 20, batch_size: 32}}
+  - {use: dti-uie, max_side: 128, train: {references: ../references/suim/images, preset: small, size: 96, steps: 500}}
 models:
-  - {use: fpn, encoder: resnet18, size: 256, steps: 600, batch_size: 16}
-seeds: 3
-executor: {use: local, jobs_per_gpu: 12}
+  - {use: fpn, encoder: mobilenetv3_small_100.lamb_in1k, decoder_channels: 64, size: 128, steps: 400, learning_rate: 0.003}
+seeds: 2
