@@ -8,7 +8,6 @@ from uiebench.plugins.configuring import options_model
 from uiebench.spec import KINDS, Spec
 from uiebench.suite.schema import EXECUTORS, SuiteFile
 
-_SIDE_OR_PAIR = {"anyOf": [{"type": "integer"}, {"type": "array", "items": {"type": "integer"}}]}
 _SWEEP = {"description": "An option, and the values to compare.", "type": "object", "maxProperties": 1}
 
 
@@ -34,8 +33,11 @@ def _schema_of(model: type[Options], definitions: dict[str, Any]) -> dict[str, A
     definitions.update(schema.pop("$defs", {}))
     for name, option in schema["properties"].items():
         option.pop("title", None)
-        if "prefixItems" in option and name == "size":
-            schema["properties"][name] = _SIDE_OR_PAIR
+        if name in {"size", "cost_at"}:
+            forms = option.pop("anyOf", None) or [option]
+            if any("prefixItems" in each for each in forms):
+                forms = [*forms, {"type": "integer"}]  # One side may stand for both.
+            schema["properties"][name] = {"description": option.get("description", ""), "anyOf": forms}
     return schema
 
 
