@@ -6,9 +6,10 @@ datasets:
     task: instance
     train: {images: "${DATA}/TrashCan/images", annotations: "${DATA}/TrashCan/instances.json"}
     group_by: vid_\d+
-    per_group: 6
+    per_group: 10
     holdout: 0.4
 enhancers: [acdc, tebcf, bayesret, pcde, icsp, clahe, wb]  # the first five are those of Awad et al.
+metrics: []  # trashcan.yaml has them
 models:
   - &rcnn
     use: faster-rcnn
