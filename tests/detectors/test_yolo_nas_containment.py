@@ -32,3 +32,19 @@ def test_importing_leaves_streams_logs_home_and_the_network_alone(tmp_path):
     )
     assert (ran.returncode, ran.stdout, ran.stderr) == (0, "still mine\n", "")
     assert [path for path in tmp_path.iterdir() if not path.name.startswith(".")] == []
+
+
+IN_A_KILLED_WORKER = """
+from uiebench.runner.executors.local import Pool
+
+pool = Pool(1)
+pool.submit(exec, "import uiebench_detectors.yolo_nas.model", {}).result()
+pool.shutdown(kill_workers=True)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.needs("super_gradients")
+def test_a_worker_that_imported_it_ends_with_no_warning_of_leaks():
+    ran = subprocess.run([sys.executable, "-c", IN_A_KILLED_WORKER], capture_output=True, text=True)
+    assert (ran.returncode, ran.stderr) == (0, "")

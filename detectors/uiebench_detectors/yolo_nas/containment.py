@@ -45,3 +45,7 @@ def contained() -> Iterator[None]:
                 atexit.unregister(sink._flush)
                 # When collected, as at exit, its wrappers would put the streams that they saw back.
                 del console.StdoutTee.__del__, console.StderrTee.__del__
+            if loading := sys.modules.get("super_gradients.training.datasets.datasets_utils"):
+                # Its data loader's locks, unused here, would be reported as leaks when a worker is killed.
+                collate = loading.MultiScaleCollateFunction
+                del collate._counter, collate._current_size, collate._lock
